@@ -1,0 +1,80 @@
+package inference
+
+import (
+	"cmp"
+	"crypto/tls"
+	"crypto/x509"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"time"
+
+	"golang.org/x/net/http/httpproxy"
+
+	"drydock/internal/fault"
+)
+
+// connectTimeout outlasts one lost DNS query, which takes five seconds.
+const connectTimeout = 8 * time.Second
+
+// newNetwork returns the connection to the outside, through the user's proxy if there is one.
+func newNetwork(getenv func(string) string) (*http.Transport, error) {
+	roots, err := trustedRoots(getenv)
+	if err != nil {
+		return nil, err
+	}
+	all := cmp.Or(getenv("ALL_PROXY"), getenv("all_proxy"))
+	proxy := (&httpproxy.Config{
+		HTTPProxy:  cmp.Or(getenv("HTTP_PROXY"), getenv("http_proxy"), all),
+		HTTPSProxy: cmp.Or(getenv("HTTPS_PROXY"), getenv("https_proxy"), all),
+		NoProxy:    cmp.Or(getenv("NO_PROXY"), getenv("no_proxy")),
+	}).ProxyFunc()
+	return &http.Transport{
+		Proxy:                  func(req *http.Request) (*url.URL, error) { return proxy(req.URL) },
+		DialContext:            (&net.Dialer{Timeout: connectTimeout}).DialContext,
+		TLSClientConfig:        &tls.Config{RootCAs: roots},
+		TLSHandshakeTimeout:    connectTimeout,
+		ForceAttemptHTTP2:      true,
+		IdleConnTimeout:        time.Minute,
+		MaxResponseHeaderBytes: 1 << 20,
+	}, nil
+}
+
+// trustedRoots adds the user's authorities to the system's. It returns nil if
+// there are none to add, which leaves loading the system's until they are needed.
+func trustedRoots(getenv func(string) string) (*x509.CertPool, error) {
+	var bundles [][]byte
+	for _, variable := range []string{"SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"} {
+		file := getenv(variable)
+		if file == "" {
+			continue
+		}
+		bundle, err := os.ReadFile(file)
+		if err != nil {
+			return nil, fault.Usage("bad_certificates", "cannot read the certificates that %s names: %w", variable, err).
+				WithFix("Point %s at a PEM file, or unset it.", variable)
+		}
+		bundles = append(bundles, bundle)
+	}
+	for _, dir := range filepath.SplitList(getenv("SSL_CERT_DIR")) {
+		entries, _ := os.ReadDir(dir) // As in OpenSSL, a missing folder is no error.
+		for _, entry := range entries {
+			if bundle, err := os.ReadFile(filepath.Join(dir, entry.Name())); err == nil {
+				bundles = append(bundles, bundle)
+			}
+		}
+	}
+	if bundles == nil {
+		return nil, nil
+	}
+	roots, err := x509.SystemCertPool()
+	if err != nil {
+		roots = x509.NewCertPool()
+	}
+	for _, bundle := range bundles {
+		roots.AppendCertsFromPEM(bundle)
+	}
+	return roots, nil
+}

@@ -1,0 +1,84 @@
+// Package model asks language models for replies, whoever serves them. It
+// holds what all providers share: names, prices, retries and faults. The
+// vendors' SDKs live in the adapter packages below it.
+package model
+
+import (
+	"context"
+	"encoding/base64"
+	"net/http"
+	"time"
+)
+
+// Protocol is the wire format that an endpoint speaks.
+type Protocol string
+
+// The protocols that have an adapter.
+const (
+	Responses       Protocol = "responses"
+	ChatCompletions Protocol = "chat"
+	Anthropic       Protocol = "anthropic"
+	Gemini          Protocol = "gemini"
+)
+
+// Role says who wrote a message.
+type Role string
+
+// The two sides of a conversation.
+const (
+	User      Role = "user"
+	Assistant Role = "assistant"
+)
+
+// Image is a picture in a user's message.
+type Image struct {
+	MediaType string
+	Data      []byte
+}
+
+// DataURL returns the image as a data: URL.
+func (i Image) DataURL() string {
+	return "data:" + i.MediaType + ";base64," + base64.StdEncoding.EncodeToString(i.Data)
+}
+
+// Message is one turn of a conversation.
+type Message struct {
+	Role   Role
+	Text   string
+	Images []Image
+}
+
+// Request asks for the next turn of a conversation.
+type Request struct {
+	System   string
+	Messages []Message
+	// MaxOutput limits the reply, in tokens; 0 means the model's own limit.
+	// The client lowers it to the room that the prompt leaves in the window.
+	MaxOutput int
+	// Temperature is left out for a model that turns it down.
+	Temperature *float64
+}
+
+// Reply is what a model answered, without its reasoning.
+type Reply struct {
+	Text string
+	// Truncated says that the reply was cut at the output limit.
+	Truncated bool
+}
+
+// Progress follows a call as it goes. Its fields may be nil.
+type Progress struct {
+	Text func(delta string)
+	// Retrying announces another try. The text streamed so far is void.
+	Retrying func(cause string, wait time.Duration)
+}
+
+// Provider makes one call in one protocol, without backoff. It fails with
+// ErrIncomplete, a *Refusal, an *APIError or whatever its HTTP client returned.
+type Provider interface {
+	Stream(ctx context.Context, req Request, onText func(string)) (Reply, error)
+}
+
+// Adapters holds a constructor for each protocol. The target that one gets has
+// a placeholder for a key: the transport attaches the real one.
+type Adapters map[Protocol]func(Target, *http.Client) (Provider, error)

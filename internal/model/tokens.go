@@ -1,0 +1,41 @@
+package model
+
+import "unicode/utf8"
+
+// What a message costs beyond its text, in tokens. Vendors scale images down,
+// which bounds theirs.
+const (
+	messageTokens = 8
+	imageTokens   = 2000
+)
+
+// EstimateTokens guesses how many tokens text takes, erring a little on the high side.
+func EstimateTokens(text string) int {
+	const whole = 20 // weights are in twentieths of a token
+	weight := 0
+	for _, r := range text {
+		switch {
+		case r == ' ':
+			weight += 3
+		case 'a' <= r && r <= 'z':
+			weight += 5
+		case 'A' <= r && r <= 'Z':
+			weight += 12
+		case '0' <= r && r <= '9':
+			weight += whole // Many tokenizers take digits one by one.
+		case r < utf8.RuneSelf:
+			weight += 15
+		default: // 1 for Cyrillic, 2 for CJK, 3 for emoji
+			weight += whole * (utf8.RuneLen(r) - 1)
+		}
+	}
+	return (weight + whole - 1) / whole
+}
+
+func (r Request) estimateTokens() int {
+	tokens := messageTokens + EstimateTokens(r.System)
+	for _, m := range r.Messages {
+		tokens += messageTokens + EstimateTokens(m.Text) + imageTokens*len(m.Images)
+	}
+	return tokens
+}
