@@ -1,0 +1,83 @@
+package event
+
+// AttemptStarted says that a worker begins on the commit From.
+type AttemptStarted struct {
+	From string `json:"from"`
+	// Why says in a few words what a retry is to mend.
+	Why string `json:"why,omitempty"`
+}
+
+// Kind implements Payload.
+func (AttemptStarted) Kind() string { return "attempt.started" }
+
+// AttemptFinished holds an attempt's result: a commit, or why there is none.
+type AttemptFinished struct {
+	Commit string `json:"commit,omitempty"`
+	// Summary is the worker's own account. It is advisory.
+	Summary string `json:"summary,omitempty"`
+	// Seen are the files that the model asked for, which a retry shows at once.
+	Seen     []string  `json:"seen,omitempty"`
+	Unusable *Unusable `json:"unusable,omitempty"`
+}
+
+// Kind implements Payload.
+func (AttemptFinished) Kind() string { return "attempt.finished" }
+
+// Unusable is a reply that could not be applied.
+type Unusable struct {
+	Problem  string `json:"problem"`
+	Reply    string `json:"reply"`
+	Feedback string `json:"feedback"`
+}
+
+// ModelCalling is a request, masked, just before it is sent.
+type ModelCalling struct {
+	Model string `json:"model"`
+	URL   string `json:"url"`
+	Body  string `json:"body"`
+}
+
+// Kind implements Payload.
+func (ModelCalling) Kind() string { return "model.calling" }
+
+// ModelMetered is what one request used. Input includes the cached tokens.
+type ModelMetered struct {
+	Status     int   `json:"status"`
+	Input      int64 `json:"input_tokens"`
+	Output     int64 `json:"output_tokens"`
+	CacheRead  int64 `json:"cache_read_tokens,omitempty"`
+	CacheWrite int64 `json:"cache_write_tokens,omitempty"`
+	// Estimated says that the server gave no counts.
+	Estimated bool `json:"estimated,omitempty"`
+	// Cost is nil when the price is unknown.
+	Cost *float64 `json:"cost_usd"`
+}
+
+// Kind implements Payload.
+func (ModelMetered) Kind() string { return "model.metered" }
+
+// ModelText is a piece of a reply as it streams in.
+type ModelText struct {
+	Text string `json:"text"`
+}
+
+// Kind implements Payload.
+func (ModelText) Kind() string { return "model.text" }
+
+// ModelRetrying says that a request failed and will be sent again.
+type ModelRetrying struct {
+	Cause   string  `json:"cause"`
+	Seconds float64 `json:"seconds"`
+}
+
+// Kind implements Payload.
+func (ModelRetrying) Kind() string { return "model.retrying" }
+
+// ModelReplied is a whole reply. A resumed attempt reads it and does not pay again.
+type ModelReplied struct {
+	Text      string `json:"text"`
+	Truncated bool   `json:"truncated,omitempty"`
+}
+
+// Kind implements Payload.
+func (ModelReplied) Kind() string { return "model.replied" }

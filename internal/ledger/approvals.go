@@ -1,0 +1,49 @@
+package ledger
+
+import (
+	"database/sql"
+	"time"
+
+	"drydock/internal/policy"
+)
+
+// Approval is a yes that the user had remembered for a project.
+type Approval struct {
+	Project string      `json:"project"`
+	Gate    policy.Gate `json:"gate"`
+	// Subject identifies what the yes covers, and Label describes it.
+	Subject string    `json:"-"`
+	Label   string    `json:"covers"`
+	Expires time.Time `json:"expires"`
+}
+
+// Remember stores approvals, or renews them.
+func (l *Ledger) Remember(approvals []Approval) error {
+	return l.write(false, func(tx *sql.Tx) error {
+		for _, a := range approvals {
+			if _, err := tx.Exec("INSERT OR REPLACE INTO approvals VALUES (?, ?, ?, ?, ?)",
+				a.Project, a.Gate, a.Subject, a.Label, a.Expires.Unix()); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// Approvals lists those that have not expired: a project's, or all for no project.
+func (l *Ledger) Approvals(project string) ([]Approval, error) {
+	return collect(l, func(rows *sql.Rows, a *Approval) error {
+		var expires int64
+		err := rows.Scan(&a.Project, &a.Gate, &a.Subject, &a.Label, &expires)
+		a.Expires = time.Unix(expires, 0).UTC()
+		return err
+	}, "SELECT * FROM approvals WHERE ?1 IN ('', project) AND expires > ?2 ORDER BY project, gate DESC, label", project, time.Now().Unix())
+}
+
+// Revoke forgets a project's approvals, or all for no project.
+func (l *Ledger) Revoke(project string) error {
+	return l.write(true, func(tx *sql.Tx) error {
+		_, err := tx.Exec("DELETE FROM approvals WHERE ? IN ('', project)", project)
+		return err
+	})
+}
