@@ -1,0 +1,121 @@
+// Package gemini speaks the Gemini API through Google's SDK.
+package gemini
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"math"
+	"net/http"
+	"strings"
+
+	"google.golang.org/genai"
+
+	"drydock/internal/model"
+)
+
+type provider struct {
+	models *genai.Models
+	name   string
+}
+
+// New returns a provider that speaks Gemini's protocol.
+func New(t model.Target, client *http.Client) (model.Provider, error) {
+	// The SDK fills any of these that is left empty from the process environment.
+	sdk, err := genai.NewClient(context.Background(), &genai.ClientConfig{
+		Backend:     genai.BackendGeminiAPI,
+		APIKey:      t.Key,
+		HTTPClient:  client,
+		HTTPOptions: genai.HTTPOptions{BaseURL: t.BaseURL, APIVersion: "v1beta"},
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &provider{sdk.Models, t.Name}, nil
+}
+
+func (p *provider) Stream(ctx context.Context, req model.Request, onText func(string)) (model.Reply, error) {
+	var text strings.Builder
+	var reason genai.FinishReason
+	for chunk, err := range p.models.GenerateContentStream(ctx, p.name, contents(req), config(req)) {
+		if err != nil {
+			return model.Reply{}, translate(err)
+		}
+		if feedback := chunk.PromptFeedback; feedback != nil && feedback.BlockReason != "" {
+			return model.Reply{}, &model.Refusal{Reason: "the prompt was blocked: " + string(feedback.BlockReason)}
+		}
+		for _, candidate := range chunk.Candidates {
+			delta := answer(candidate.Content)
+			text.WriteString(delta)
+			onText(delta)
+			reason = cmp.Or(candidate.FinishReason, reason)
+		}
+	}
+	return finished(text.String(), reason)
+}
+
+// answer returns a chunk's text without the model's thoughts.
+func answer(content *genai.Content) string {
+	if content == nil {
+		return ""
+	}
+	var text strings.Builder
+	for _, part := range content.Parts {
+		if part != nil && !part.Thought {
+			text.WriteString(part.Text)
+		}
+	}
+	return text.String()
+}
+
+func translate(err error) error {
+	if e, ok := errors.AsType[genai.APIError](err); ok {
+		if body, err := json.Marshal(e); err == nil {
+			return model.ParseError(0, body)
+		}
+	}
+	return err
+}
+
+func finished(text string, reason genai.FinishReason) (model.Reply, error) {
+	switch reason {
+	case "", genai.FinishReasonUnspecified:
+		return model.Reply{}, model.ErrIncomplete
+	case genai.FinishReasonStop:
+		return model.Reply{Text: text}, nil
+	case genai.FinishReasonMaxTokens, genai.FinishReasonContinuation:
+		return model.Reply{Text: text, Truncated: true}, nil
+	case genai.FinishReasonOther, genai.FinishReasonMalformedResponse,
+		genai.FinishReasonMalformedFunctionCall, genai.FinishReasonUnexpectedToolCall:
+		return model.Reply{}, &model.APIError{Message: "the server gave up on the reply: " + string(reason)}
+	}
+	return model.Reply{}, &model.Refusal{Reason: "the reply was stopped: " + string(reason)}
+}
+
+func contents(req model.Request) []*genai.Content {
+	var turns []*genai.Content
+	for _, m := range req.Messages {
+		turn := &genai.Content{Role: genai.RoleUser}
+		if m.Role == model.Assistant {
+			turn.Role = genai.RoleModel
+		}
+		for _, image := range m.Images {
+			turn.Parts = append(turn.Parts, genai.NewPartFromBytes(image.Data, image.MediaType))
+		}
+		turn.Parts = append(turn.Parts, genai.NewPartFromText(m.Text))
+		turns = append(turns, turn)
+	}
+	return turns
+}
+
+func config(req model.Request) *genai.GenerateContentConfig {
+	c := &genai.GenerateContentConfig{MaxOutputTokens: int32(min(req.MaxOutput, math.MaxInt32))}
+	if req.System != "" {
+		c.SystemInstruction = genai.NewContentFromText(req.System, genai.RoleUser)
+	}
+	if req.Temperature != nil {
+		c.Temperature = new(float32(*req.Temperature))
+	}
+	return c
+}
