@@ -9,6 +9,8 @@ import (
 	"slices"
 	"sync"
 
+	"golang.org/x/sync/semaphore"
+
 	"drydock/internal/gateway/cache"
 	"drydock/internal/gateway/certs"
 	"drydock/internal/gateway/registry"
@@ -53,13 +55,13 @@ type Gateway struct {
 	named     *namedPlaces
 
 	// discovery is held while the tools are asked, and guards discovered.
-	discovery  sync.Mutex
+	discovery  *semaphore.Weighted
 	discovered []registry.Source
 }
 
 // New returns the gateway for one run. It starts no process and opens no connection.
 func New(o Options) (*Gateway, error) {
-	g := &Gateway{named: newNamedPlaces()}
+	g := &Gateway{named: newNamedPlaces(), discovery: semaphore.NewWeighted(1)}
 	var err error
 	if g.allowHosts, err = parseHostList("--allow-host", o.AllowHosts); err != nil {
 		return nil, err
@@ -101,8 +103,10 @@ func (g *Gateway) Registries(ctx context.Context) ([]Registry, error) {
 
 // sources returns the user's registries, then the tools' defaults.
 func (g *Gateway) sources(ctx context.Context) ([]registry.Source, error) {
-	g.discovery.Lock()
-	defer g.discovery.Unlock()
+	if err := g.discovery.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer g.discovery.Release(1)
 	if g.discovered == nil {
 		defaults, err := g.config.Defaults(ctx, g.cacheDir)
 		if err != nil {

@@ -7,27 +7,21 @@ import (
 	"slices"
 	"sync"
 
-	"golang.org/x/sync/singleflight"
-
 	"drydock/internal/gateway/registry"
 )
 
 const (
-	maxNamedPlaces    = 4096
-	maxKeptListings   = 32
-	maxRecentListings = 8
+	maxNamedPlaces  = 4096
+	maxKeptListings = 32
 )
 
 // namedPlaces remembers what the registries of a run have pointed to.
 type namedPlaces struct {
-	reading singleflight.Group
-
 	mu sync.Mutex
 	// places is keyed by origin for a download host, and by origin and path for the
 	// target of a redirect, which vouches for nothing else on its server.
 	places  map[string]registry.Source
 	links   map[registry.Listing][]*url.URL
-	recent  []registry.Listing
 	private map[string]bool
 }
 
@@ -54,43 +48,20 @@ func (n *namedPlaces) add(place string, source registry.Source) {
 	n.places[place] = source
 }
 
-// noteRequest remembers the pages that clients have lately read, which may name
-// archives whose URLs do not tell their package.
-func (n *namedPlaces) noteRequest(source registry.Source, u *url.URL) {
-	listing, ok := source.ListingAt(u)
+func (n *namedPlaces) knownLinks(listing registry.Listing) ([]*url.URL, bool) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if ok && !slices.Contains(n.recent, listing) {
-		n.recent = append([]registry.Listing{listing}, n.recent[:min(len(n.recent), maxRecentListings-1)]...)
-	}
-}
-
-func (n *namedPlaces) recentListings() []registry.Listing {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	return n.recent
-}
-
-// linksOn returns the links of a page, calling read only if they are not yet known.
-func (n *namedPlaces) linksOn(listing registry.Listing, read func() ([]*url.URL, error)) ([]*url.URL, error) {
-	n.mu.Lock()
 	links, ok := n.links[listing]
-	n.mu.Unlock()
-	if ok {
-		return links, nil
-	}
-	page, _ := listing.Request()
-	result, err, _ := n.reading.Do(page.String(), func() (any, error) { return read() })
-	if err != nil {
-		return nil, err
-	}
+	return links, ok
+}
+
+func (n *namedPlaces) keepLinks(listing registry.Listing, links []*url.URL) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if len(n.links) >= maxKeptListings {
 		clear(n.links)
 	}
-	n.links[listing] = result.([]*url.URL)
-	return n.links[listing], nil
+	n.links[listing] = links
 }
 
 // isPrivate reports whether a registry is at a private address.

@@ -9,7 +9,7 @@ import (
 // Package is one version of a package: its Ecosystem, Name and Version.
 type Package = registry.Package
 
-// Download is a request that was answered.
+// Download is the outcome of a request that was let through.
 type Download struct {
 	// URL has no credentials and no query.
 	URL string
@@ -21,6 +21,8 @@ type Download struct {
 	// SHA256 is the hash of the body, if all of it was passed on.
 	SHA256 string
 	Cached bool
+	// Failure says why the server could not be reached. Status is then 502.
+	Failure string
 }
 
 // Denial is a request that was refused.

@@ -19,7 +19,7 @@ func (s *Session) relay(w http.ResponseWriter, client *http.Request, out outgoin
 		if p := r.source.Identify(out.url); p != nil {
 			return s.relayArchive(w, client, out, r, p)
 		}
-		s.gateway.named.noteRequest(r.source, out.url)
+		s.noteListing(r.source, out.url)
 	}
 	response, err := s.send(client.Context(), out, r)
 	if err != nil {

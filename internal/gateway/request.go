@@ -1,16 +1,19 @@
 package gateway
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 )
 
 const (
 	maxURLBytes    = 8 << 10
 	maxMethodBytes = 20
+	capitals       = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 )
 
 func (s *Session) serveProxy(w http.ResponseWriter, r *http.Request) {
@@ -23,21 +26,21 @@ func (s *Session) serveProxy(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "This is Drydock's proxy. It needs a full http or https URL.", http.StatusBadRequest)
 		return
 	}
-	s.answer(w, r, to, s.pass(w, r, canonicalURL(r.URL.Scheme, to, r.URL), to))
+	s.handle(w, r, r.URL.Scheme, to)
 }
 
 func (s *Session) serveTunnelled(w http.ResponseWriter, r *http.Request) {
 	t := r.Context().Value(tunnelKey{}).(*tunnel)
 	to, ok := parseEndpoint(r.Host, t.to.port)
 	if !ok || !t.leadsTo(to) {
-		s.answer(w, r, t.to, refuse(t.to, "The Host header is not the tunnel's host.", ""))
+		s.deny(w, r, *refuse(t.to, "The Host header is not the tunnel's host.", ""))
 		return
 	}
 	scheme := "http"
 	if r.TLS != nil {
 		scheme = "https"
 	}
-	s.answer(w, r, to, s.pass(w, r, canonicalURL(scheme, to, r.URL), to))
+	s.handle(w, r, scheme, to)
 }
 
 // canonicalURL builds the URL that is checked, recorded and requested, from parts
@@ -78,7 +81,9 @@ func (s *Session) pass(w http.ResponseWriter, r *http.Request, target *url.URL, 
 		return refuse(to, "Tunnels and WebSockets do not pass the gateway.", "")
 	}
 	out := outgoing{method: r.Method, url: target, header: r.Header}
-	if reach, ok := s.gateway.allowPost.reach(to); ok && !isPlainDownload(r) {
+	_, isRegistry := sourceAt(s.gateway.config.Sources, target)
+	// The user's login is for downloads alone, so only they take the registry's route.
+	if reach, ok := s.gateway.allowPost.reach(to); ok && (!isRegistry || !isPlainDownload(r)) {
 		out.body, out.length = r.Body, r.ContentLength
 		return s.relay(w, r, out, route{endpoint: to, reach: reach, mayPost: true})
 	}
@@ -92,18 +97,28 @@ func (s *Session) pass(w http.ResponseWriter, r *http.Request, target *url.URL, 
 	return s.relay(w, r, out, way)
 }
 
-// answer tells the client why its request was not passed.
-func (s *Session) answer(w http.ResponseWriter, r *http.Request, to endpoint, err error) {
-	if err == nil {
-		return
+// handle passes a request, or tells the client and the observer why not.
+func (s *Session) handle(w http.ResponseWriter, r *http.Request, scheme string, to endpoint) {
+	target := canonicalURL(scheme, to, r.URL)
+	err := s.pass(w, r, target, to)
+	if refused, ok := errors.AsType[*refusal](err); ok {
+		s.deny(w, r, *refused)
+	} else if err != nil {
+		// Errors may quote a server, such as the names in its certificate.
+		cause := strings.Trim(strconv.Quote(err.Error()), `"`)
+		failure := fmt.Sprintf("Drydock could not reach %s: %.500s", to, cause)
+		if r.Context().Err() == nil {
+			s.observer.Downloaded(context.WithoutCancel(s.ctx), Download{URL: shown(target), Status: http.StatusBadGateway, Failure: failure})
+		}
+		http.Error(w, failure, http.StatusBadGateway)
 	}
-	refused, ok := errors.AsType[*refusal](err)
-	if !ok {
-		http.Error(w, fmt.Sprintf("Drydock could not reach %s: %v", to, err), http.StatusBadGateway)
-		return
+}
+
+func (s *Session) deny(w http.ResponseWriter, r *http.Request, refused refusal) {
+	// HTTP/2 lets any bytes through as a method, and a denial is printed.
+	if refused.Method = r.Method; len(r.Method) > maxMethodBytes || strings.Trim(r.Method, capitals) != "" {
+		refused.Method = "OTHER"
 	}
-	denial := refusal{refused.Denial} // Requests that share a dial share its error.
-	denial.Method = r.Method[:min(len(r.Method), maxMethodBytes)]
-	s.report(denial.Denial)
-	http.Error(w, denial.Error(), http.StatusForbidden)
+	s.report(refused.Denial)
+	http.Error(w, refused.Error(), http.StatusForbidden)
 }

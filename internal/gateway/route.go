@@ -29,7 +29,7 @@ func (s *Session) findRoute(ctx context.Context, u *url.URL, to endpoint) (route
 		source, _ := sourceAt(g.config.Sources, u)
 		return route{endpoint: to, reach: reach, source: source}, nil
 	}
-	sources, err := g.sources(ctx)
+	sources, err := g.sources(s.ctx) // An impatient client must not cut discovery short.
 	if err != nil {
 		return route{}, err
 	}

@@ -58,12 +58,7 @@ func redirectTarget(response *http.Response) (*url.URL, endpoint, bool) {
 // send is the one place where a request leaves.
 func (s *Session) send(ctx context.Context, out outgoing, r route) (*http.Response, error) {
 	header := requestHeader(out.header, r)
-	var login http.Header
-	if !out.own {
-		login = s.loginFor(out.url, r)
-	} else {
-		login = s.gateway.config.Login(out.url)
-	}
+	login := s.loginFor(out, r)
 	maps.Copy(header, login)
 	if s.observer.Requesting(ctx, out.method, shown(out.url), login != nil) != nil {
 		return nil, refuse(r.endpoint, "The request could not be put on record.", "")

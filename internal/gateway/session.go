@@ -11,11 +11,15 @@ import (
 	"time"
 
 	"golang.org/x/net/netutil"
+	"golang.org/x/sync/singleflight"
+
+	"drydock/internal/gateway/registry"
 )
 
 const (
 	maxConnections = 512
 	maxInFlight    = 256
+	maxWaiting     = 2048
 	maxHeaderBytes = 64 << 10
 	maxDenials     = 50
 	headerTimeout  = time.Minute
@@ -34,12 +38,14 @@ type Session struct {
 	tunnels       *tunnelListener
 	slots         chan struct{}
 	gate          gate
+	reading       singleflight.Group
 
 	working  sync.WaitGroup
 	inFlight atomic.Int64
 
 	mu        sync.Mutex
 	listeners []net.Listener
+	recent    []registry.Listing
 
 	// reporting is held across Denied, so that a repeat waits for the first's record.
 	reporting sync.Mutex
@@ -67,10 +73,15 @@ func (s *Session) newServer(handle http.HandlerFunc) *http.Server {
 				panic(http.ErrAbortHandler)
 			}
 			defer s.leave()
+			if s.inFlight.Load() > maxInFlight+maxWaiting {
+				http.Error(w, "Drydock's gateway has too many requests at once.", http.StatusServiceUnavailable)
+				return
+			}
 			handle(w, r)
 		}),
 		BaseContext:                  func(net.Listener) context.Context { return s.ctx },
 		DisableGeneralOptionsHandler: true,
+		HTTP2:                        &http.HTTP2Config{MaxReadFrameSize: 16 << 10, MaxReceiveBufferPerConnection: 128 << 10},
 		MaxHeaderBytes:               maxHeaderBytes,
 		ReadHeaderTimeout:            headerTimeout,
 		IdleTimeout:                  idleTimeout,

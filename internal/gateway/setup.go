@@ -13,13 +13,17 @@ import (
 const (
 	caPath         = registry.Dir + "/ca.pem"
 	trustStorePath = registry.Dir + "/ca.jks"
+
+	// quietYarn stops Yarn 1 from asking its website for updates at a terminal. Any
+	// variable for that would be an error to Yarn 4, or draw a warning from npm.
+	quietYarn = "--install.non-interactive true\n--add.non-interactive true\n--remove.non-interactive true\n--upgrade.non-interactive true\n"
 )
 
 // Setup is what a sandbox needs for its package managers to use the gateway.
 type Setup struct {
 	Env []string
-	// Files are read-only, by absolute path. They lie under /run/drydock, but for the
-	// mirror settings of Cargo, Maven and Yarn, which those read from the home alone.
+	// Files are read-only, by absolute path. They lie under /run/drydock, except for
+	// settings of Cargo, Maven and Yarn that no variable can point to.
 	Files map[string][]byte
 	// CABundle is shown in place of the system's bundle.
 	CABundle []byte
@@ -34,7 +38,7 @@ type Setup struct {
 func (g *Gateway) SandboxSetup(_ context.Context, home string) (Setup, error) {
 	setup := Setup{
 		Env:           slices.Concat(proxyEnv(), quietEnv(), g.javaEnv(home), g.config.Env),
-		Files:         map[string][]byte{caPath: g.authority.PEM(), trustStorePath: g.authority.JavaTrustStore()},
+		Files:         map[string][]byte{caPath: g.authority.PEM(), trustStorePath: g.authority.JavaTrustStore(), "/etc/yarnrc": []byte(quietYarn)},
 		CABundle:      g.authority.PEM(),
 		LoopbackPorts: g.loopbackPorts(),
 	}
@@ -57,7 +61,7 @@ func proxyEnv() []string {
 		}
 	}
 	set(fmt.Sprintf("http://127.0.0.1:%d", Port), "HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy",
-		"PIP_PROXY", "npm_config_https_proxy", "npm_config_proxy", "YARN_HTTPS_PROXY", "YARN_HTTP_PROXY", "CARGO_HTTP_PROXY")
+		"npm_config_https_proxy", "npm_config_proxy", "YARN_HTTPS_PROXY", "YARN_HTTP_PROXY", "CARGO_HTTP_PROXY")
 	set("localhost,127.0.0.1,::1", "NO_PROXY", "no_proxy")
 	set(caPath, "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "PIP_CERT", "NODE_EXTRA_CA_CERTS",
 		"npm_config_cafile", "GIT_SSL_CAINFO", "CARGO_HTTP_CAINFO")

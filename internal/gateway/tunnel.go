@@ -69,7 +69,7 @@ func (s *Session) greet(t *tunnel) (net.Conn, error) {
 	switch start, err := t.reader.Peek(4); {
 	case err != nil:
 		return nil, err
-	case start[0] != tlsHandshake && strings.Trim(string(start), "ABCDEFGHIJKLMNOPQRSTUVWXYZ ") != "":
+	case start[0] != tlsHandshake && strings.Trim(string(start), capitals+" ") != "":
 		return nil, refuse(t.to, "Only HTTP and HTTPS pass the gateway.", "")
 	case start[0] != tlsHandshake:
 		return t, nil

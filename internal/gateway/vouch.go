@@ -14,6 +14,25 @@ import (
 	"drydock/internal/gateway/registry"
 )
 
+const maxRecentListings = 8
+
+// noteListing remembers the pages that clients have lately read, which may name
+// archives whose URLs do not tell their package.
+func (s *Session) noteListing(source registry.Source, u *url.URL) {
+	listing, ok := source.ListingAt(u)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if ok && !slices.Contains(s.recent, listing) {
+		s.recent = append([]registry.Listing{listing}, s.recent[:min(len(s.recent), maxRecentListings-1)]...)
+	}
+}
+
+func (s *Session) recentListings() []registry.Listing {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.recent
+}
+
 // askRegistries finds out whether a registry keeps archives on u's server. The
 // gateway reads the registry's page for itself, so it works the same when a lock file
 // leads straight to the archive, and nothing that a client fetched is ever parsed.
@@ -26,7 +45,7 @@ func (s *Session) askRegistries(ctx context.Context, sources []registry.Source, 
 	}
 	likely := len(listings)
 	var unreachable error
-	for i, listing := range append(listings, s.gateway.named.recentListings()...) {
+	for i, listing := range append(listings, s.recentListings()...) {
 		if err := s.passGate(ctx, to); err != nil {
 			return registry.Source{}, false, err
 		}
@@ -45,12 +64,12 @@ func (s *Session) askRegistries(ctx context.Context, sources []registry.Source, 
 // loginFor returns the user's login for a download, or nil. Some registries keep
 // archives on their own server but outside their path: those get the login only if
 // the registry lists that very archive.
-func (s *Session) loginFor(u *url.URL, r route) http.Header {
+func (s *Session) loginFor(out outgoing, r route) http.Header {
 	if !r.toRegistry() {
 		return nil
 	}
-	config := s.gateway.config
-	if login := config.Login(u); login != nil {
+	config, u := s.gateway.config, out.url
+	if login := config.Login(u); login != nil || out.own {
 		return login
 	}
 	for _, source := range config.Sources {
@@ -69,27 +88,35 @@ func (s *Session) loginFor(u *url.URL, r route) http.Header {
 	return nil
 }
 
-// linksOn reads under the session's context, since other requests may share the answer.
+// linksOn returns the archives on a page. Requests that need it at once share one read.
 func (s *Session) linksOn(listing registry.Listing) ([]*url.URL, error) {
-	return s.gateway.named.linksOn(listing, func() ([]*url.URL, error) {
-		page, accept := listing.Request()
-		to, _ := endpointOf(page)
-		out := outgoing{method: http.MethodGet, url: page, own: true, header: http.Header{
-			"Accept": {accept}, "Accept-Encoding": {"gzip"}, "User-Agent": {"drydock"},
-		}}
+	if links, ok := s.gateway.named.knownLinks(listing); ok {
+		return links, nil
+	}
+	page, accept := listing.Request()
+	to, _ := endpointOf(page)
+	out := outgoing{method: http.MethodGet, url: page, own: true, header: http.Header{
+		"Accept": {accept}, "Accept-Encoding": {"gzip"}, "User-Agent": {"drydock"},
+	}}
+	links, err, _ := s.reading.Do(page.String(), func() (any, error) {
 		response, err := s.follow(s.ctx, out, registryRoute(listing.Source, to))
 		if err != nil {
-			return nil, fmt.Errorf("asking %s where its files are: %w", to, err)
+			return nil, err
 		}
 		defer response.Body.Close()
 		return readLinks(listing, response)
 	})
+	if err != nil {
+		return nil, fmt.Errorf("asking %s where its files are: %w", to, err)
+	}
+	s.gateway.named.keepLinks(listing, links.([]*url.URL))
+	return links.([]*url.URL), nil
 }
 
 func readLinks(listing registry.Listing, response *http.Response) ([]*url.URL, error) {
 	switch {
 	case response.StatusCode >= http.StatusInternalServerError || response.StatusCode == http.StatusTooManyRequests:
-		return nil, fmt.Errorf("%s answered with status %d", listing.Source.URL.Host, response.StatusCode)
+		return nil, fmt.Errorf("it answered with status %d", response.StatusCode)
 	case response.StatusCode != http.StatusOK:
 		return nil, nil
 	}

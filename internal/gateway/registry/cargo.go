@@ -41,7 +41,7 @@ func (c *Config) loadCargo() {
 		registries[variableName(name)] = registry
 	}
 	for variable, index := range c.user.vars {
-		if name, ok := strings.CutPrefix(variable, "CARGO_REGISTRIES_"); ok && strings.HasSuffix(name, "_INDEX") {
+		if name, ok := strings.CutPrefix(variable, "CARGO_REGISTRIES_"); ok && index != "" && strings.HasSuffix(name, "_INDEX") {
 			name = strings.TrimSuffix(name, "_INDEX")
 			registries[name] = cargoRegistry{index, registries[name].Token}
 		}

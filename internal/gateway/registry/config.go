@@ -81,7 +81,7 @@ func (c *Config) Owns(path string) bool { return c.user.owns(path) }
 func (c *Config) choose(ecosystem, address string) string {
 	base := parseBase(address)
 	if base == nil {
-		if strings.Contains(address, "://") && !strings.HasPrefix(address, "file://") {
+		if strings.Contains(address, "@") {
 			return "" // It may hold a password that cannot be told from the rest.
 		}
 		return address

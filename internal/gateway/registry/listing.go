@@ -96,7 +96,7 @@ func (l Listing) Links(body io.Reader, contentType string, at *url.URL) []*url.U
 	var links []*url.URL
 	for _, reference := range references {
 		link, err := at.Parse(reference)
-		if err != nil || link.Scheme != "http" && link.Scheme != "https" {
+		if err != nil || parseBase(link.String()) == nil {
 			continue
 		}
 		if name, _ := pythonArchive(path.Base(link.Path)); l.Source.Ecosystem != Python || name == l.Name {

@@ -48,7 +48,9 @@ func (c *Config) loadNPM() {
 		c.addLogin(NPM, c.Var("COREPACK_NPM_REGISTRY"), authorization("Bearer "+token))
 	}
 	c.setEnv("COREPACK_NPM_REGISTRY", strings.TrimRight(corepack, "/"))
-	c.setEnv("COREPACK_INTEGRITY_KEYS", c.Var("COREPACK_INTEGRITY_KEYS"))
+	if keys, ok := c.user.vars["COREPACK_INTEGRITY_KEYS"]; ok { // An empty value has a meaning.
+		c.Env = append(c.Env, "COREPACK_INTEGRITY_KEYS="+keys)
+	}
 	c.mirrored["npm"], c.mirrored["corepack"] = mirror != "", mirror != ""
 }
 
@@ -57,13 +59,12 @@ func (c *Config) npmSettings() map[string]string {
 	u, fromVariables := c.user, map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(u.vars)) {
 		const prefix = "npm_config_"
-		if len(name) <= len(prefix) || !strings.EqualFold(name[:len(prefix)], prefix) {
+		if u.vars[name] == "" || len(name) <= len(prefix) || !strings.EqualFold(name[:len(prefix)], prefix) {
 			continue
 		}
 		key := name[len(prefix):]
 		if key[0] != '/' {
-			key = key[:1] + settingName(key[1:])
-			key = strings.ToLower(key)
+			key = strings.ToLower(key[:1]) + settingName(key[1:]) // The first underscore of _auth stays.
 		}
 		fromVariables[key] = u.vars[name]
 	}

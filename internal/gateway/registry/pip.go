@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -25,7 +26,7 @@ func (c *Config) loadPip() {
 func (c *Config) pipSettings() map[string]string {
 	u := c.user
 	files := []string{"/etc/pip.conf", "~/.pip/pip.conf", u.configPath("pip", "pip.conf"),
-		u.path("CONDA_PREFIX", "", "pip.conf"), u.path("VIRTUAL_ENV", "", "pip.conf"), u.vars["PIP_CONFIG_FILE"]}
+		filepath.Join(u.pythonPrefix(), "pip.conf"), u.vars["PIP_CONFIG_FILE"]}
 	for _, dir := range filepath.SplitList(u.path("XDG_CONFIG_DIRS", "/etc/xdg")) {
 		files = slices.Insert(files, 0, filepath.Join(dir, "pip", "pip.conf"))
 	}
@@ -45,11 +46,23 @@ func (c *Config) pipSettings() map[string]string {
 		}
 	}
 	for name, value := range u.vars {
-		if key, ok := strings.CutPrefix(name, "PIP_"); ok {
+		if key, ok := strings.CutPrefix(name, "PIP_"); ok && value != "" {
 			settings[settingName(key)] = value
 		}
 	}
 	return settings
+}
+
+// pythonPrefix returns the folder of the Python on the PATH. A virtual environment
+// links to another, so links are not followed.
+func (u *user) pythonPrefix() string {
+	bin := filepath.Dir(u.program("python3", "python"))
+	prefix := filepath.Dir(bin)
+	if filepath.Base(bin) != "shims" {
+		return prefix
+	}
+	version, _, _ := strings.Cut(cmp.Or(u.vars["PYENV_VERSION"], string(u.read(filepath.Join(prefix, "version")))), "\n")
+	return filepath.Join(prefix, "versions", version)
 }
 
 // parsePipConf returns values by "section.key". An indented line continues a value.

@@ -13,13 +13,12 @@ const probeName = "drydock-probe"
 
 func (c *Config) tools() []tool {
 	u := c.user
-	yarn := u.program("yarn")
 	return []tool{
 		{"pip", Python, u.program("python3", "python"), askPip},
 		{"uv", Python, u.program("uv"), askUV},
 		{"poetry", Python, u.program("poetry"), askPoetry},
 		{"npm", NPM, u.program("npm", "pnpm"), askNPM},
-		{"yarn", NPM, yarn, askYarn},
+		{"yarn", NPM, u.program("yarn"), askYarn},
 		{"corepack", NPM, u.program("corepack"), readCorepack},
 		{"go proxy", Go, u.program("go"), askGoProxy},
 		{"go checksums", Go, u.program("go"), askGoChecksums},
@@ -38,14 +37,12 @@ for folder in sysconfig.get_config_var("WHEEL_PKG_DIR"), os.path.join(sysconfig.
     sys.path += glob.glob(os.path.join(folder, "pip-*.whl")) if folder else []
 sys.argv = ["pip", "download", "--help"]
 runpy.run_module("pip", run_name="__main__")`
-	help := w.with("COLUMNS=1000", "NO_COLOR=1").output(ctx, "-c", script)
+	help := w.with("PIP_CONFIG_FILE=/dev/null", "COLUMNS=1000", "NO_COLOR=1").output(ctx, "-c", script)
 	return submatches(`--index-url\s[^(]*\(default:?\s+(http[^\s)]+)`, help)
 }
 
 func askUV(ctx context.Context, w workspace) []string {
-	w.write("pyproject.toml", "[project]\nname = 'empty'\nversion = '0'\nrequires-python = '>=3'\ndependencies = ['"+probeName+"']\n")
-	// This command needs no interpreter, which uv may not have fetched yet.
-	return w.overhear(ctx, probeName+"/", "tool", "install", "--no-cache", "--no-python-downloads", probeName+"@latest")
+	return w.overhear(ctx, probeName+"/", "pip", "compile", "--no-config", "--no-cache", "--no-python-downloads", w.write("wanted.in", probeName))
 }
 
 func askPoetry(ctx context.Context, w workspace) []string {
@@ -55,7 +52,8 @@ func askPoetry(ctx context.Context, w workspace) []string {
 
 func askNPM(ctx context.Context, w workspace) []string {
 	w.write("package.json", "{}")
-	w = w.with("npm_config_update_notifier=false", "npm_config_cache="+w.dir)
+	w = w.with("npm_config_update_notifier=false", "npm_config_cache="+w.dir,
+		"npm_config_userconfig="+w.write("user", ""), "npm_config_globalconfig="+w.write("global", ""))
 	return strings.Fields(w.output(ctx, "config", "get", "registry"))
 }
 

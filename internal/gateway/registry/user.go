@@ -26,9 +26,8 @@ type user struct {
 func newUser(environ []string, projectDir string) *user {
 	u := &user{vars: map[string]string{}}
 	for _, entry := range environ {
-		if name, value, _ := strings.Cut(entry, "="); value != "" {
-			u.vars[name] = value
-		}
+		name, value, _ := strings.Cut(entry, "=")
+		u.vars[name] = value
 	}
 	if projectDir != "" {
 		absolute, _ := filepath.Abs(projectDir)
