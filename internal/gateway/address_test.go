@@ -1,7 +1,7 @@
 package gateway
 
 import (
-	"io"
+	"fmt"
 	"net"
 	"net/http"
 	"net/netip"
@@ -121,7 +121,7 @@ func TestLoopbackIsOpenOnlyWhereNamed(t *testing.T) {
 		"GET / HTTP/1.1\r\nHost: " + decoy:            403,
 	} {
 		conn := must(net.Dial("tcp", inside.Addr().String()))
-		io.WriteString(conn, request+"\r\n\r\n")
+		fmt.Fprint(conn, request+"\r\n\r\n")
 		if status := statusOn(conn); status != want {
 			t.Errorf("%q = %d, want %d", request, status, want)
 		}

@@ -15,7 +15,7 @@ func packet(line string) string { return fmt.Sprintf("%04x%s", len(line)+4, line
 func gzipped(text string) string {
 	var buffer bytes.Buffer
 	writer := gzip.NewWriter(&buffer)
-	io.WriteString(writer, text)
+	fmt.Fprint(writer, text)
 	writer.Close()
 	return buffer.String()
 }
@@ -23,7 +23,7 @@ func gzipped(text string) string {
 func TestOnlyAFetchPassesAsUploadPack(t *testing.T) {
 	w := newWorld(t)
 	w.options.AllowHosts = []string{"git.example.com"}
-	w.HandleFunc("/", func(out http.ResponseWriter, r *http.Request) { out.Write(must(io.ReadAll(r.Body))) })
+	w.HandleFunc("/", func(out http.ResponseWriter, r *http.Request) { fmt.Fprintf(out, "%s", must(io.ReadAll(r.Body))) })
 	v := w.visit()
 	want := packet("want " + strings.Repeat("a", 40) + "\n")
 	fetch := packet("command=fetch") + "0001" + want + packet("done\n") + "0000"

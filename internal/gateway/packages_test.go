@@ -3,7 +3,6 @@ package gateway
 import (
 	"crypto/sha256"
 	"fmt"
-	"io"
 	"net/http"
 	"os"
 	"strings"
@@ -132,7 +131,7 @@ func TestOnlyWholeImmutableArchivesAreCached(t *testing.T) {
 		case "nostore":
 			out.Header().Set("Cache-Control", "no-store")
 		}
-		io.WriteString(out, "jar")
+		fmt.Fprint(out, "jar")
 	})
 	for _, path := range []string{"part/1/part-1.jar", "cut/1/cut-1.jar", "login/1/login-1.jar", "nostore/1/nostore-1.jar",
 		"a/1-SNAPSHOT/a-1-SNAPSHOT.jar", "a/maven-metadata.xml"} {

@@ -138,12 +138,12 @@ func TestTunnelCarriesOnlyHTTP(t *testing.T) {
 	w.file("/", "text/plain", "page")
 	v := w.visit()
 	conn := v.tunnel("a.example.com:443")
-	io.WriteString(conn, "SSH-2.0-client\r\n")
+	fmt.Fprint(conn, "SSH-2.0-client\r\n")
 	if reply, _ := io.ReadAll(conn); len(reply) > 0 || len(v.denials.all()) != 1 || len(w.dials.all()) > 0 {
 		t.Errorf("reply %q, denials %v, dials %v", reply, v.denials.all(), w.dials.all())
 	}
 	conn = v.tunnel("a.example.com:80")
-	io.WriteString(conn, "GET / HTTP/1.1\r\nHost: a.example.com\r\n\r\n")
+	fmt.Fprint(conn, "GET / HTTP/1.1\r\nHost: a.example.com\r\n\r\n")
 	if status := statusOn(conn); status != 200 {
 		t.Errorf("plain HTTP in a tunnel: %d", status)
 	}

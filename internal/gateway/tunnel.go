@@ -46,7 +46,7 @@ func (s *Session) connect(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	early, _ := buffered.Peek(buffered.Reader.Buffered())
-	io.WriteString(conn, "HTTP/1.1 200 Connection established\r\n\r\n")
+	_, _ = io.WriteString(conn, "HTTP/1.1 200 Connection established\r\n\r\n") // A dead connection fails the first read too.
 	go s.openTunnel(newTunnel(conn, io.MultiReader(strings.NewReader(string(early)), conn), to, false))
 }
 

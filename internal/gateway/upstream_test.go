@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -21,9 +22,9 @@ func startProxy(w *world) (url string, asked *journal[string]) {
 		asked.add(r.Host)
 		server := must(net.Dial("tcp", w.servers[443]))
 		client, _, _ := http.NewResponseController(out).Hijack()
-		io.WriteString(client, "HTTP/1.1 200 OK\r\n\r\n")
-		go func() { io.Copy(server, client); server.Close() }()
-		go func() { io.Copy(client, server); client.Close() }()
+		fmt.Fprint(client, "HTTP/1.1 200 OK\r\n\r\n")
+		go func() { _, _ = io.Copy(server, client); server.Close() }()
+		go func() { _, _ = io.Copy(client, server); client.Close() }()
 	}))
 	return "http://me:secret@" + address, asked
 }
@@ -69,7 +70,7 @@ func TestDeadOrStalledServerIsNoDenial(t *testing.T) {
 	w.options.AllowHosts = []string{"a.example.com", "a.example.com:81"}
 	w.HandleFunc("/", func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
 	w.HandleFunc("/half", func(out http.ResponseWriter, r *http.Request) {
-		io.WriteString(out, "half")
+		fmt.Fprint(out, "half")
 		out.(http.Flusher).Flush()
 		<-r.Context().Done()
 	})

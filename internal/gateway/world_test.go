@@ -118,7 +118,7 @@ func (w *world) file(pattern, contentType, content string) {
 	w.HandleFunc(pattern, func(out http.ResponseWriter, _ *http.Request) {
 		out.Header().Set("Content-Type", contentType)
 		out.Header().Set("Content-Length", fmt.Sprint(len(content)))
-		io.WriteString(out, content)
+		fmt.Fprint(out, content)
 	})
 }
 

@@ -15,7 +15,7 @@ import (
 func store(c *Cache, url, content string) {
 	draft := c.Begin(url)
 	defer draft.Discard()
-	io.WriteString(draft, content)
+	fmt.Fprint(draft, content)
 	sum := sha256.Sum256([]byte(content))
 	draft.Keep(sum[:])
 }

@@ -48,7 +48,7 @@ func (d *Draft) Write(p []byte) (int, error) {
 
 // Keep publishes the draft, given the SHA-256 of what was written.
 func (d *Draft) Keep(sum []byte) {
-	d.Write(sum)
+	_, _ = d.Write(sum)
 	if d.file == nil || d.file.Close() != nil || os.Rename(d.file.Name(), d.cache.path(d.url)) != nil {
 		return
 	}

@@ -127,7 +127,9 @@ func requestedURL(conn net.Conn, authority *certs.Authority, password string) st
 	if err != nil {
 		return ""
 	}
-	io.WriteString(conn, "HTTP/1.1 200 OK\r\n\r\n")
+	if _, err := io.WriteString(conn, "HTTP/1.1 200 OK\r\n\r\n"); err != nil {
+		return ""
+	}
 	server := tls.Server(conn, &tls.Config{Certificates: []tls.Certificate{*leaf}})
 	request, err := http.ReadRequest(bufio.NewReader(io.LimitReader(server, maxOutputBytes)))
 	if err != nil {
