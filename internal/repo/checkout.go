@@ -1,0 +1,196 @@
+package repo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"drydock/internal/repo/nofollow"
+)
+
+// Owner is the user that a sandbox runs as. It counts only for a root manager:
+// anyone else can make no files but their own.
+type Owner struct{ UID, GID int }
+
+// CheckoutOptions say how a checkout is prepared.
+type CheckoutOptions struct {
+	Owner Owner
+	// KeepProducts keeps what the folder's last harvest left out as ignored or as
+	// a dependency folder.
+	KeepProducts bool
+}
+
+// Checkout is a folder that a sandbox may work in. It is for one goroutine at a time.
+type Checkout struct {
+	repo     *Repo
+	dir      string
+	owner    Owner
+	manifest *manifest
+	// written has the files that Write made since the last harvest, and their folders.
+	written map[string]bool
+}
+
+// folderPerm is for every folder of a checkout, whatever the umask.
+const folderPerm = 0o755
+
+// Checkout makes dir equal to commit, creating it or reusing what is there. It
+// trusts nothing in dir: a file stays only if its stat matches the manifest that
+// is kept beside dir. The caller holds a lock on dir.
+func (r *Repo) Checkout(ctx context.Context, dir, commit string, options CheckoutOptions) (*Checkout, error) {
+	if err := r.checkCommits(commit); err != nil {
+		return nil, err
+	}
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	c := &Checkout{repo: r, dir: dir, owner: options.Owner, written: map[string]bool{}}
+	if os.Geteuid() != 0 {
+		c.owner = Owner{os.Geteuid(), os.Getegid()}
+	}
+	if err := c.makeFolder(); err != nil {
+		return nil, err
+	}
+	root, err := c.open()
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+
+	m := loadManifest(c.manifestPath())
+	if m.key != c.key() {
+		m = &manifest{}
+	}
+	c.manifest = m
+	if !options.KeepProducts && len(m.leftOut) > 0 {
+		m.leftOut, m.exact = nil, false
+	}
+	if m.commit == commit && outsideUnchanged(m.outside) && c.untouched(ctx, root) {
+		return c, nil
+	}
+	if m, err = c.fill(ctx, root, commit); err != nil {
+		return nil, err
+	}
+	return c, c.record(m)
+}
+
+// Dir returns the checkout's folder.
+func (c *Checkout) Dir() string { return c.dir }
+
+// SharedDirs returns the object folders that the checkout's .git borrows from.
+// A sandbox must mount them read-only at the same paths.
+func (c *Checkout) SharedDirs() []string { return slices.Clone(c.manifest.sharedDirs) }
+
+func (c *Checkout) manifestPath() string { return c.dir + ".manifest" }
+
+func (c *Checkout) key() string { return fmt.Sprint(c.repo.cacheKey(), c.repo.dir, c.owner) }
+
+func (c *Checkout) untouched(ctx context.Context, root nofollow.Dir) bool {
+	return c.manifest.exact && root.StampsEveryWrite() && unchanged(ctx, root, c.manifest.entries)
+}
+
+// known returns the files whose stat may stand for their content.
+func (c *Checkout) known(root nofollow.Dir) map[string]*entry {
+	if !root.StampsEveryWrite() {
+		return nil
+	}
+	return c.manifest.files()
+}
+
+func (c *Checkout) makeFolder() error {
+	info, err := os.Lstat(c.dir)
+	if err == nil && info.IsDir() {
+		return nil
+	}
+	if err := RemoveTree(c.dir); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(c.dir), 0o700); err != nil {
+		return err
+	}
+	return os.Mkdir(c.dir, folderPerm)
+}
+
+// open opens the folder, whatever permissions a sandbox left on it.
+func (c *Checkout) open() (nofollow.Dir, error) {
+	parent, err := nofollow.Open(filepath.Dir(c.dir))
+	if err != nil {
+		return nofollow.Dir{}, err
+	}
+	defer parent.Close()
+	if err := c.mendFolder(parent, filepath.Base(c.dir)); err != nil {
+		return nofollow.Dir{}, err
+	}
+	return parent.Sub(filepath.Base(c.dir))
+}
+
+// mendFolder makes a folder, or gives one the usual permissions and owner.
+func (c *Checkout) mendFolder(root nofollow.Dir, path string) error {
+	stat, err := root.Lstat(path)
+	if err == nil && !stat.Exists() {
+		err = root.Mkdir(path, folderPerm)
+	}
+	if err == nil && stat.Perm() != folderPerm {
+		err = root.Chmod(path, folderPerm)
+	}
+	if err == nil && (!stat.Exists() || !c.owns(stat)) {
+		err = c.own(root, path)
+	}
+	return err
+}
+
+func (c *Checkout) owns(stat nofollow.Stat) bool {
+	return os.Geteuid() != 0 || Owner{int(stat.UID), int(stat.GID)} == c.owner
+}
+
+func (c *Checkout) own(root nofollow.Dir, path string) error {
+	if os.Geteuid() != 0 {
+		return nil
+	}
+	return root.Chown(path, c.owner.UID, c.owner.GID)
+}
+
+// record saves the manifest, then waits until the file system's clock has passed
+// every time in it. From then on, any change shows in a stat.
+func (c *Checkout) record(m *manifest) error {
+	m.key = c.key()
+	if err := m.save(c.manifestPath()); err != nil {
+		return err
+	}
+	c.manifest = m
+	var newest int64
+	for _, e := range m.entries {
+		newest = max(newest, e.stat.Ctime)
+	}
+	// A time far ahead means that the clock was set back, and no change can hit it.
+	for now := nofollow.StatPath(c.manifestPath()).Ctime; now <= newest && newest-now < int64(2*time.Second); now = nofollow.StatPath(c.manifestPath()).Ctime {
+		time.Sleep(time.Millisecond)
+		if err := os.Chtimes(c.manifestPath(), time.Time{}, time.Now()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// RemoveTree removes dir and all in it, including folders without permissions.
+// It follows no link, and a missing dir is no error.
+func RemoveTree(dir string) error {
+	parentPath, name := filepath.Split(filepath.Clean(dir))
+	if name == "" || name == "." || name == ".." {
+		return fmt.Errorf("remove %q: %w", dir, fs.ErrInvalid)
+	}
+	parent, err := nofollow.Open(filepath.Clean(parentPath))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	defer parent.Close()
+	return parent.RemoveAll(name)
+}

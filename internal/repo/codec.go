@@ -1,0 +1,85 @@
+package repo
+
+import (
+	"encoding/binary"
+	"hash/crc32"
+)
+
+// codec writes or reads the fields of a manifest or journal. JSON would mangle
+// names that are not UTF-8, and gob would take longer than checking the files.
+type codec struct {
+	reading bool
+	data    []byte
+	// strings is data once more, for text fields to share.
+	strings string
+	offset  int
+}
+
+// layoutVersion seeds the checksum, so that another layout reads as damage.
+const layoutVersion = 1
+
+func checksum(data []byte) uint32 { return crc32.Update(layoutVersion, crc32.IEEETable, data) }
+
+func encodeChecked(fields func(*codec)) []byte {
+	c := &codec{}
+	fields(c)
+	return binary.LittleEndian.AppendUint32(c.data, checksum(c.data))
+}
+
+// decodeChecked sets no field unless data is whole.
+func decodeChecked(data []byte, fields func(*codec)) bool {
+	end := len(data) - crc32.Size
+	if end <= 0 || checksum(data[:end]) != binary.LittleEndian.Uint32(data[end:]) {
+		return false
+	}
+	fields(&codec{reading: true, data: data, strings: string(data)})
+	return true
+}
+
+func (c *codec) small(v *uint32) {
+	if !c.reading {
+		c.data = binary.LittleEndian.AppendUint32(c.data, *v)
+		return
+	}
+	*v = binary.LittleEndian.Uint32(c.data[c.offset:])
+	c.offset += 4
+}
+
+func codeWide[T int64 | uint64](c *codec, v *T) {
+	if !c.reading {
+		c.data = binary.LittleEndian.AppendUint64(c.data, uint64(*v))
+		return
+	}
+	*v = T(binary.LittleEndian.Uint64(c.data[c.offset:]))
+	c.offset += 8
+}
+
+func (c *codec) flag(v *bool) {
+	var bit uint32
+	if *v {
+		bit = 1
+	}
+	if c.small(&bit); c.reading {
+		*v = bit == 1
+	}
+}
+
+func (c *codec) text(v *string) {
+	length := uint32(len(*v))
+	if c.small(&length); !c.reading {
+		c.data = append(c.data, *v...)
+		return
+	}
+	*v = c.strings[c.offset : c.offset+int(length)]
+	c.offset += int(length)
+}
+
+func codeList[T any](c *codec, list *[]T, item func(*T)) {
+	length := uint32(len(*list))
+	if c.small(&length); c.reading && length > 0 {
+		*list = make([]T, length)
+	}
+	for i := range *list {
+		item(&(*list)[i])
+	}
+}

@@ -1,0 +1,102 @@
+package repo
+
+import (
+	"crypto/rand"
+	"os"
+
+	"drydock/internal/repo/nofollow"
+	"drydock/internal/repo/object"
+)
+
+// manifest records how a folder looked when it held a commit. It is only a
+// cache: one that is lost or torn costs time, so it is never synced.
+type manifest struct {
+	// key sums up what else the record depends on.
+	key    string
+	commit string
+	// exact says that the folder held the commit and leftOut, and nothing else.
+	exact bool
+	// leftOut lists a project's withheld files, or a checkout's products.
+	leftOut    []string
+	sharedDirs []string
+	// outside has the files that the rules came from, by absolute path.
+	outside []entry
+	// entries has the files and folders, those of one folder side by side.
+	entries []entry
+}
+
+// entry is a file or folder as it was seen. Only files of the commit have an ID.
+type entry struct {
+	object.Entry
+	stat nofollow.Stat
+	// conversion is the key of the conversion between the file and its blob.
+	conversion string
+}
+
+func watch(path string, stat nofollow.Stat) entry {
+	return entry{Entry: object.Entry{Path: path}, stat: stat}
+}
+
+// files returns the files of the commit, by path.
+func (m *manifest) files() map[string]*entry {
+	files := make(map[string]*entry, len(m.entries))
+	for i := range m.entries {
+		if e := &m.entries[i]; e.ID != "" {
+			files[e.Path] = e
+		}
+	}
+	return files
+}
+
+func treeOf(entries []entry) []object.Entry {
+	files := make([]object.Entry, 0, len(entries))
+	for _, e := range entries {
+		if e.ID != "" {
+			files = append(files, e.Entry)
+		}
+	}
+	return files
+}
+
+// code lays out the fields once, for both directions.
+func (m *manifest) code(c *codec) {
+	c.text(&m.key)
+	c.text(&m.commit)
+	c.flag(&m.exact)
+	codeList(c, &m.leftOut, c.text)
+	codeList(c, &m.sharedDirs, c.text)
+	codeEntry := func(e *entry) {
+		c.text(&e.Path)
+		c.text(&e.ID)
+		c.text(&e.conversion)
+		c.small(&e.Mode)
+		c.small(&e.stat.Mode)
+		c.small(&e.stat.Links)
+		c.small(&e.stat.UID)
+		c.small(&e.stat.GID)
+		codeWide(c, &e.stat.Size)
+		codeWide(c, &e.stat.Mtime)
+		codeWide(c, &e.stat.Ctime)
+		codeWide(c, &e.stat.Inode)
+	}
+	codeList(c, &m.outside, codeEntry)
+	codeList(c, &m.entries, codeEntry)
+}
+
+// loadManifest returns an empty manifest for a missing or damaged file.
+func loadManifest(path string) *manifest {
+	m := &manifest{}
+	if data, err := os.ReadFile(path); err == nil {
+		decodeChecked(data, m.code)
+	}
+	return m
+}
+
+func (m *manifest) save(path string) error {
+	temp := path + "." + rand.Text()
+	defer os.Remove(temp)
+	if err := os.WriteFile(temp, encodeChecked(m.code), 0o600); err != nil {
+		return err
+	}
+	return os.Rename(temp, path)
+}

@@ -1,0 +1,122 @@
+// Package object reads and writes Git's loose objects, so that the common
+// operations on Drydock's own repository need no git process.
+package object
+
+import (
+	"bufio"
+	"compress/zlib"
+	"crypto/sha1"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"hash"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// Format is a repository's hash function, by Git's name for it.
+type Format string
+
+// The formats that Git knows.
+const (
+	SHA1   Format = "sha1"
+	SHA256 Format = "sha256"
+)
+
+// NewHash starts a hash of this format.
+func (f Format) NewHash() hash.Hash {
+	if f == SHA256 {
+		return sha256.New()
+	}
+	return sha1.New()
+}
+
+func (f Format) size() int {
+	if f == SHA256 {
+		return sha256.Size
+	}
+	return sha1.Size
+}
+
+// IsID reports whether text is a full object id.
+func (f Format) IsID(text string) bool {
+	return len(text) == 2*f.size() && strings.Trim(text, "0123456789abcdef") == ""
+}
+
+// ID returns the id that an object has.
+func (f Format) ID(kind string, content []byte) string {
+	h := f.NewHash()
+	h.Write(header(kind, int64(len(content))))
+	h.Write(content)
+	return hex.EncodeToString(h.Sum(nil))
+}
+
+func header(kind string, size int64) []byte { return fmt.Appendf(nil, "%s %d\x00", kind, size) }
+
+// Path returns where a loose object lies in its folder.
+func Path(id string) string { return id[:2] + "/" + id[2:] }
+
+// Store is a folder of loose objects.
+type Store struct {
+	Dir    string
+	Format Format
+}
+
+// Has reports whether the store holds an object.
+func (s Store) Has(id string) bool {
+	if !s.Format.IsID(id) {
+		return false
+	}
+	_, err := os.Lstat(filepath.Join(s.Dir, Path(id)))
+	return err == nil
+}
+
+// Reader streams an object's content.
+type Reader struct {
+	io.Reader
+	io.Closer
+	Size int64
+}
+
+// Open starts to read an object of the given kind.
+func (s Store) Open(kind, id string) (*Reader, error) {
+	if !s.Format.IsID(id) {
+		return nil, fmt.Errorf("%q is not an object id", id)
+	}
+	f, err := os.Open(filepath.Join(s.Dir, Path(id)))
+	if err != nil {
+		// Not wrapped: callers must not take a lost object for an absent file.
+		return nil, fmt.Errorf("read %s %s: %s", kind, id, err.Error())
+	}
+	r := &Reader{Closer: f}
+	inflated, err := zlib.NewReader(f)
+	if err == nil {
+		buffered := bufio.NewReader(inflated)
+		r.Reader = buffered
+		_, err = fmt.Fscanf(buffered, kind+" %d\x00", &r.Size)
+	}
+	if err != nil {
+		f.Close()
+		return nil, fmt.Errorf("read %s %s: %w", kind, id, err)
+	}
+	return r, nil
+}
+
+// Read returns the content of an object of the given kind.
+func (s Store) Read(kind, id string) ([]byte, error) {
+	r, err := s.Open(kind, id)
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	content := make([]byte, r.Size)
+	if _, err = io.ReadFull(r, content); err == nil {
+		_, err = io.Copy(io.Discard, r) // The checksum is at the end.
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read %s %s: %w", kind, id, err)
+	}
+	return content, nil
+}

@@ -1,0 +1,114 @@
+package object
+
+import (
+	"bytes"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// The modes of tree entries.
+const (
+	ModeTree       = 0o040000
+	ModeFile       = 0o100644
+	ModeExecutable = 0o100755
+	ModeLink       = 0o120000
+	ModeSubmodule  = 0o160000
+)
+
+// Entry is a file of a tree.
+type Entry struct {
+	Path string
+	Mode uint32
+	ID   string
+}
+
+// PutTree adds the trees that hold files, and returns the id of the top one.
+func (b *Batch) PutTree(files []Entry) (string, error) {
+	// Sorting whole paths gives Git's order within every tree.
+	slices.SortFunc(files, func(a, b Entry) int { return strings.Compare(a.Path, b.Path) })
+	return b.putSubtree(files, "")
+}
+
+func (b *Batch) putSubtree(files []Entry, prefix string) (string, error) {
+	var tree []byte
+	for len(files) > 0 {
+		entry, count := files[0], 1
+		name, _, nested := strings.Cut(entry.Path[len(prefix):], "/")
+		var err error
+		if nested {
+			inner := prefix + name + "/"
+			for count < len(files) && strings.HasPrefix(files[count].Path, inner) {
+				count++
+			}
+			entry.Mode = ModeTree
+			if entry.ID, err = b.putSubtree(files[:count], inner); err != nil {
+				return "", err
+			}
+		}
+		tree = fmt.Appendf(tree, "%o %s\x00", entry.Mode, name)
+		if tree, err = hex.AppendDecode(tree, []byte(entry.ID)); err != nil {
+			return "", err
+		}
+		files = files[count:]
+	}
+	return b.Put("tree", tree)
+}
+
+// Commit is what Drydock uses of a commit.
+type Commit struct{ Tree, Parent, Message string }
+
+// PutCommit adds a commit. Its author and date are fixed, so that its id
+// depends on nothing but c.
+func (b *Batch) PutCommit(c Commit) (string, error) {
+	const signature = "Drydock <drydock@localhost> 946684800 +0000"
+	text := "tree " + c.Tree + "\n"
+	if c.Parent != "" {
+		text += "parent " + c.Parent + "\n"
+	}
+	message := strings.TrimSpace(strings.ReplaceAll(c.Message, "\x00", ""))
+	return b.Put("commit", fmt.Appendf(nil, "%sauthor %s\ncommitter %[2]s\n\n%s\n", text, signature, message))
+}
+
+// ReadCommit reads a commit, with its first parent.
+func (s Store) ReadCommit(id string) (Commit, error) {
+	content, err := s.Read("commit", id)
+	head, message, _ := strings.Cut(string(content), "\n\n")
+	c := Commit{Message: strings.TrimSpace(message)}
+	for line := range strings.SplitSeq(head, "\n") {
+		if key, value, _ := strings.Cut(line, " "); key == "tree" {
+			c.Tree = value
+		} else if key == "parent" && c.Parent == "" {
+			c.Parent = value
+		}
+	}
+	return c, err
+}
+
+// ReadTree lists the files of a tree, sorted by path. It enters only the
+// folders that enter accepts.
+func (s Store) ReadTree(id string, enter func(dir string) bool) ([]Entry, error) {
+	return s.appendTree(nil, id, "", enter)
+}
+
+func (s Store) appendTree(files []Entry, id, prefix string, enter func(string) bool) ([]Entry, error) {
+	rest, err := s.Read("tree", id)
+	for err == nil && len(rest) > 0 {
+		head, tail, _ := bytes.Cut(rest, []byte{0})
+		modeText, name, _ := strings.Cut(string(head), " ")
+		mode, modeErr := strconv.ParseUint(modeText, 8, 32)
+		if modeErr != nil || len(tail) < s.Format.size() {
+			return nil, fmt.Errorf("tree %s is damaged", id)
+		}
+		entry := Entry{prefix + name, uint32(mode), hex.EncodeToString(tail[:s.Format.size()])}
+		rest = tail[s.Format.size():]
+		if entry.Mode != ModeTree {
+			files = append(files, entry)
+		} else if enter(entry.Path) {
+			files, err = s.appendTree(files, entry.ID, entry.Path+"/", enter)
+		}
+	}
+	return files, err
+}

@@ -1,0 +1,178 @@
+// Package repo keeps Drydock's own Git repository for a project. It takes
+// snapshots of the project, fills and harvests the checkouts that sandboxes
+// work in, and applies and undoes results. See docs/git.md.
+package repo
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"drydock/internal/fault"
+	"drydock/internal/repo/object"
+)
+
+// Repo is the repository of one project. Any number of goroutines and
+// processes may use the same one at once.
+type Repo struct {
+	dir     string
+	project string
+	gitPath string
+	objects object.Store
+	// undoCopies holds the raw bytes that apply and undo replace and write.
+	undoCopies object.Store
+	limits     limits
+	// beforeStep runs before each step of an apply, an undo or a recovery, so
+	// that tests can fail or crash there.
+	beforeStep func() error
+
+	mu    sync.Mutex
+	users map[string]*userRepo // by folder
+}
+
+// Open opens or creates the repository in storeDir for the folder projectDir,
+// which need not exist. It settles an apply or undo that a crash interrupted.
+func Open(ctx context.Context, storeDir, projectDir string) (*Repo, error) {
+	if !filepath.IsAbs(storeDir) || !filepath.IsAbs(projectDir) {
+		return nil, fmt.Errorf("open repository: %q and %q must be absolute", storeDir, projectDir)
+	}
+	if info, err := os.Stat(projectDir); err == nil && !info.IsDir() {
+		return nil, fault.Usage("not_a_folder", "%s is not a folder", projectDir).WithFix("Name the project's folder.")
+	}
+	r := &Repo{
+		dir: filepath.Clean(storeDir), project: realPath(projectDir),
+		limits:     limits{files: maxFiles, fileBytes: maxFileBytes, totalBytes: maxTotalBytes},
+		beforeStep: func() error { return nil },
+		users:      map[string]*userRepo{},
+	}
+	if err := os.MkdirAll(r.path("tmp"), 0o700); err != nil {
+		return nil, err
+	}
+	if err := r.findGit(ctx); err != nil {
+		return nil, err
+	}
+	if err := r.openStore(ctx); err != nil {
+		return nil, err
+	}
+	unlock, err := r.lockProject(ctx, shared)
+	if err != nil {
+		return nil, err
+	}
+	unlock()
+	return r, nil
+}
+
+func (r *Repo) path(names ...string) string { return filepath.Join(r.dir, filepath.Join(names...)) }
+
+// realPath resolves the links in as much of path as exists.
+func realPath(path string) string {
+	path = filepath.Clean(path)
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	return filepath.Join(realPath(filepath.Dir(path)), filepath.Base(path))
+}
+
+func (r *Repo) openStore(ctx context.Context) error {
+	config, err := os.ReadFile(r.path("git", "config"))
+	if errors.Is(err, fs.ErrNotExist) {
+		if err = r.createStore(ctx); err == nil {
+			config, err = os.ReadFile(r.path("git", "config"))
+		}
+	}
+	format := object.SHA1
+	if strings.Contains(string(config), string(object.SHA256)) {
+		format = object.SHA256
+	}
+	r.objects = object.Store{Dir: r.path("git", "objects"), Format: format}
+	r.undoCopies = object.Store{Dir: r.path("undo"), Format: format}
+	return err
+}
+
+// createStore takes the hash function of the user's repository, because a
+// binary patch names blobs by their ids.
+func (r *Repo) createStore(ctx context.Context) error {
+	unlock, err := r.lock(ctx, "create", exclusive)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if _, err := os.Stat(r.path("git", "config")); err == nil {
+		return nil
+	}
+	user, err := r.userRepoAt(ctx, r.project)
+	if err != nil {
+		return err
+	}
+	for _, dir := range []string{"git/objects", "git/refs/drydock", "git/info", "undo", "runs"} {
+		if err := os.MkdirAll(r.path(dir), 0o700); err != nil {
+			return err
+		}
+	}
+	for _, file := range [][2]string{
+		{"HEAD", "ref: refs/heads/unused\n"},
+		// This outranks every other source, so no attribute can hide a change as binary.
+		{"info/attributes", "* !diff\n"},
+		{"config", gitConfig(user.format, "bare = true")}, // Last: it marks the store as whole.
+	} {
+		if err := r.writeDurably(r.path("git", file[0]), []byte(file[1])); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// commit stores files as a commit under a durable ref.
+func (r *Repo) commit(batch *object.Batch, files []object.Entry, parent, message string) (string, error) {
+	tree, err := batch.PutTree(files)
+	if err != nil {
+		return "", err
+	}
+	if parent != "" {
+		if before, err := r.objects.ReadCommit(parent); err != nil || before.Tree == tree {
+			return parent, err
+		}
+	}
+	id, err := batch.PutCommit(object.Commit{Tree: tree, Parent: parent, Message: message})
+	if err != nil {
+		return "", err
+	}
+	if err := batch.Flush(); err != nil {
+		return "", err
+	}
+	ref := r.path("git", "refs", "drydock", id)
+	if _, err := os.Stat(ref); err == nil {
+		return id, nil
+	}
+	return id, r.writeDurably(ref, []byte(id+"\n"))
+}
+
+// writeDurably replaces a file of the store in a way that survives power loss.
+func (r *Repo) writeDurably(path string, content []byte) error {
+	temp := r.path("tmp", rand.Text())
+	defer os.Remove(temp)
+	if err := os.WriteFile(temp, content, 0o600); err != nil {
+		return err
+	}
+	if err := syncPath(temp); err != nil {
+		return err
+	}
+	if err := os.Rename(temp, path); err != nil {
+		return err
+	}
+	return syncPath(filepath.Dir(path))
+}
+
+func syncPath(path string) error {
+	f, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(f.Sync(), f.Close())
+}

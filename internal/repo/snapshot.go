@@ -1,0 +1,140 @@
+package repo
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io/fs"
+	"path"
+	"time"
+
+	"drydock/internal/repo/nofollow"
+	"drydock/internal/repo/object"
+)
+
+// SnapshotOptions choose what a snapshot holds.
+type SnapshotOptions struct {
+	// Clean takes the user's HEAD in place of the folder as it is.
+	Clean bool
+}
+
+// Snapshot is the project at one moment.
+type Snapshot struct {
+	Commit string
+	// Withheld lists the untracked secret files that were seen and left out,
+	// whether or not they are ignored.
+	Withheld []string
+}
+
+// The messages of snapshots. A checkout tells by them which index it needs.
+const (
+	folderMessage = "Snapshot of the folder"
+	headMessage   = "Snapshot of HEAD"
+)
+
+// Snapshot commits the project. An unchanged project gives the same commit
+// again, and a missing folder an empty one.
+func (r *Repo) Snapshot(ctx context.Context, options SnapshotOptions) (Snapshot, error) {
+	unlock, err := r.lockProject(ctx, shared)
+	if err != nil {
+		return Snapshot{}, err
+	}
+	defer unlock()
+	batch := r.objects.NewBatch()
+	defer batch.Discard()
+	if options.Clean {
+		return r.snapshotHead(ctx, batch)
+	}
+	root, err := nofollow.Open(r.project)
+	if errors.Is(err, fs.ErrNotExist) {
+		commit, err := r.commit(batch, nil, "", folderMessage)
+		return Snapshot{Commit: commit}, err
+	}
+	if err != nil {
+		return Snapshot{}, unreadable(err)
+	}
+	defer root.Close()
+
+	m := loadManifest(r.path("snapshot.manifest"))
+	if !r.objects.Has(m.commit) {
+		m = &manifest{}
+	}
+	if m.key != r.cacheKey() || !outsideUnchanged(m.outside) || !unchanged(ctx, root, m.entries) {
+		if m, err = r.snapshotFolder(ctx, root, batch, m); err != nil {
+			return Snapshot{}, err
+		}
+		_ = m.save(r.path("snapshot.manifest")) // Only a cache.
+		r.sweep()
+	}
+	return Snapshot{Commit: m.commit, Withheld: m.leftOut}, nil
+}
+
+func (r *Repo) snapshotFolder(ctx context.Context, root nofollow.Dir, batch *object.Batch, last *manifest) (*manifest, error) {
+	began := time.Now()
+	scopes := r.scopesOnDisk(root)
+	w := &walker{root: root, scopes: scopes, tracked: trackedByUser}
+	if err := w.walk(ctx); err != nil {
+		return nil, err
+	}
+	h := &hasher{root: root, scopes: scopes, batch: batch, known: last.files()}
+	h.previous = func(file string, raw []byte) ([]byte, error) { return r.indexedVersion(ctx, scopes, file, raw) }
+	err := inParallel(ctx, w.entries, func(e *entry) error {
+		if e.Mode == 0 {
+			return nil
+		}
+		if err := h.hash(ctx, e); err != nil && !nofollow.Absent(err) { // Editors' files come and go.
+			return err
+		}
+		return useIndexedMode(ctx, scopes, e)
+	})
+	if err != nil {
+		return nil, err
+	}
+	m := &manifest{key: r.cacheKey(), leftOut: w.secrets, outside: scopes.watched(), entries: w.entries}
+	distrustRecent(m.entries, began)
+	m.commit, err = r.commit(batch, treeOf(m.entries), "", folderMessage)
+	return m, err
+}
+
+func trackedByUser(in *scope, name string, isDir bool) bool {
+	indexed, tracked := in.user.tracked[in.inner+path.Base(name)]
+	return tracked && isDir == (indexed == nil || indexed.Mode == object.ModeSubmodule)
+}
+
+// useIndexedMode honours core.fileMode for file systems without a usable
+// executable bit.
+func useIndexedMode(ctx context.Context, scopes *scopes, e *entry) error {
+	in, err := scopes.of(ctx, path.Dir(e.Path))
+	if err != nil || in.user.trustsMode || e.Mode == object.ModeLink {
+		return err
+	}
+	e.Mode = object.ModeFile
+	if indexed := in.indexed(path.Base(e.Path)); indexed != nil && indexed.Mode == object.ModeExecutable {
+		e.Mode = object.ModeExecutable
+	}
+	return nil
+}
+
+// indexedVersion returns a file as the user's index has it, or nil. It asks Git
+// only for a file that was edited.
+func (r *Repo) indexedVersion(ctx context.Context, scopes *scopes, file string, raw []byte) ([]byte, error) {
+	in, err := scopes.of(ctx, path.Dir(file))
+	if err != nil {
+		return nil, err
+	}
+	indexed := in.indexed(path.Base(file))
+	if indexed == nil {
+		return nil, nil
+	}
+	for _, guess := range [][]byte{bytes.ReplaceAll(raw, []byte("\r\n"), []byte("\n")), raw} {
+		if in.user.format.ID("blob", guess) == indexed.ID {
+			return guess, nil
+		}
+	}
+	v, err := r.openView(in.user)
+	if err != nil {
+		return nil, err
+	}
+	defer v.close()
+	return v.readObject(ctx, indexed.ID)
+}

@@ -1,0 +1,99 @@
+package repo
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"drydock/internal/repo/gitrules"
+	"drydock/internal/repo/object"
+)
+
+// readConfig takes the few plain values of the user's config that decide what
+// is ignored and how text is converted.
+func (r *Repo) readConfig(ctx context.Context, u *userRepo) error {
+	home := os.Getenv("HOME")
+	configHome := filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join("/", home, ".config")), "git")
+	values, err := r.listConfig(ctx, u)
+	if err != nil {
+		return err
+	}
+	// These may come into being later.
+	u.watch("/etc/gitconfig")
+	u.watch(filepath.Join("/", home, ".gitconfig"))
+	u.watch(filepath.Join(configHome, "config"))
+
+	readNamed := func(key, fallback string) string {
+		name, isSet := values[key]
+		if !isSet {
+			return u.read(filepath.Join(configHome, fallback))
+		}
+		if name == "" {
+			return ""
+		}
+		return u.read(expandPath(cmp.Or(u.top, r.project), name))
+	}
+	u.settings = gitrules.Settings{
+		AutoCRLF:         "false",
+		CRLF:             strings.EqualFold(values["core.eol"], "crlf"),
+		IgnoreCase:       isTrue(values["core.ignorecase"]),
+		Excludes:         readNamed("core.excludesfile", "ignore"),
+		GlobalAttributes: readNamed("core.attributesfile", "attributes"),
+	}
+	if auto := values["core.autocrlf"]; strings.EqualFold(auto, "input") {
+		u.settings.AutoCRLF = "input"
+	} else if isTrue(auto) {
+		u.settings.AutoCRLF = "true"
+	}
+	if u.gitDir == "" {
+		return nil
+	}
+	u.watch(filepath.Join(u.commonDir, "config"))
+	u.watch(filepath.Join(u.gitDir, "config.worktree"))
+	u.settings.Excludes += "\n" + u.read(filepath.Join(u.commonDir, "info", "exclude"))
+	u.settings.InfoAttributes = u.read(filepath.Join(u.commonDir, "info", "attributes"))
+	u.trustsMode = isTrue(cmp.Or(values["core.filemode"], "true"))
+	u.reftable = values["extensions.refstorage"] == "reftable"
+	if values["extensions.objectformat"] == string(object.SHA256) {
+		u.format = object.SHA256
+	}
+	return nil
+}
+
+// listConfig returns the last value of each key, and watches where it is set.
+func (r *Repo) listConfig(ctx context.Context, u *userRepo) (map[string]string, error) {
+	listing, err := output(r.gitWithUserConfig(ctx, cmp.Or(u.gitDir, os.DevNull), "config", "--list", "--show-origin", "-z"))
+	if err != nil {
+		return nil, err
+	}
+	values, sources := map[string]string{}, map[string]bool{}
+	for fields := records(listing); len(fields) >= 2; fields = fields[2:] {
+		source := strings.TrimPrefix(fields[0], "file:")
+		key, value, hasValue := strings.Cut(fields[1], "\n")
+		if !hasValue {
+			value = "true"
+		}
+		values[key], sources[source] = value, true
+		if strings.HasPrefix(key, "include") && strings.HasSuffix(key, ".path") {
+			sources[expandPath(filepath.Dir(source), value)] = true
+		}
+	}
+	for source := range sources {
+		u.watch(source)
+	}
+	return values, nil
+}
+
+func isTrue(value string) bool {
+	return !slices.Contains([]string{"", "false", "no", "off", "0"}, strings.ToLower(value))
+}
+
+func expandPath(dir, name string) string {
+	if rest, inHome := strings.CutPrefix(name, "~/"); inHome {
+		return filepath.Join("/", os.Getenv("HOME"), rest)
+	}
+	return relativeTo(dir, name)
+}
