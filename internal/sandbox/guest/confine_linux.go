@@ -1,0 +1,134 @@
+package guest
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"drydock/internal/sandbox/wire"
+)
+
+const (
+	maxProcesses = 4096 // threads count
+	// initProcesses are kept back, so that init can still kill a fork bomb.
+	initProcesses = 128
+	maxFileSize   = 64 << 30
+	// noCoreDumps is 1 because the kernel ignores 0 when the host pipes dumps to a program.
+	noCoreDumps = 1
+)
+
+// confinedThread is the thread that all commands are forked from.
+//
+// Capabilities, Landlock and seccomp belong to a thread, and a Go program built
+// with cgo cannot change them on all of its own. A child inherits them from the
+// one thread that forks it.
+type confinedThread chan func()
+
+func startConfinedThread(setup wire.Setup) (confinedThread, error) {
+	thread := make(confinedThread)
+	go func() {
+		runtime.LockOSThread()
+		for job := range thread {
+			job()
+		}
+	}()
+	return thread, thread.do(func() error { return confine(setup) })
+}
+
+func (t confinedThread) do(job func() error) error {
+	done := make(chan error)
+	t <- func() { done <- job() }
+	return <-done
+}
+
+func confine(setup wire.Setup) error {
+	// When memory runs out, the kernel should pick the sandbox before the user's programs.
+	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("500"), 0)
+
+	for _, stage := range []struct {
+		name string
+		run  func() error
+	}{
+		{"set limits", setLimits},
+		{"empty the bounding set", dropBoundingSet},
+		{"switch user", func() error { return switchUser(setup.UID, setup.GID) }},
+		{"drop capabilities", dropCapabilities},
+		// Commands share init's uid. This keeps them from its memory and its sockets.
+		{"forbid tracing", func() error { return unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0) }},
+		{"forbid new privileges", func() error { return unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) }},
+		{"enter the working directory", func() error { return unix.Chdir(setup.Workdir) }},
+		{"apply Landlock", func() error { return applyLandlock(setup.Writable) }},
+		{"apply seccomp", applySeccomp},
+	} {
+		if err := stage.run(); err != nil {
+			return fmt.Errorf("%s: %w", stage.name, err)
+		}
+	}
+	return nil
+}
+
+func setLimits() error {
+	for resource, most := range map[int]uint64{
+		unix.RLIMIT_NPROC: maxProcesses + initProcesses, unix.RLIMIT_FSIZE: maxFileSize, unix.RLIMIT_CORE: noCoreDumps,
+	} {
+		var limit unix.Rlimit
+		if err := unix.Getrlimit(resource, &limit); err != nil {
+			return err
+		}
+		most = min(most, limit.Max)
+		if err := unix.Setrlimit(resource, &unix.Rlimit{Cur: most, Max: most}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// setSoftLimit changes a soft limit for as long as it takes to fork.
+func setSoftLimit(resource int, value uint64) (restore func(), err error) {
+	var old unix.Rlimit
+	if err := unix.Getrlimit(resource, &old); err != nil {
+		return nil, err
+	}
+	err = unix.Setrlimit(resource, &unix.Rlimit{Cur: min(value, old.Max), Max: old.Max})
+	return func() { _ = unix.Setrlimit(resource, &old) }, err
+}
+
+func dropBoundingSet() error {
+	for capability := uintptr(0); ; capability++ {
+		held, err := unix.PrctlRetInt(unix.PR_CAPBSET_READ, capability, 0, 0, 0)
+		if errors.Is(err, unix.EINVAL) {
+			return nil // past the kernel's last capability
+		}
+		if err == nil && held == 1 {
+			err = unix.Prctl(unix.PR_CAPBSET_DROP, capability, 0, 0, 0)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// switchUser leaves root, on every thread. The host's root could read root's
+// files through a read-only mount even without capabilities.
+func switchUser(uid, gid int) error {
+	if os.Getuid() == uid {
+		return nil
+	}
+	if err := syscall.Setgroups(nil); err != nil {
+		return err
+	}
+	if err := syscall.Setresgid(gid, gid, gid); err != nil {
+		return err
+	}
+	return syscall.Setresuid(uid, uid, uid)
+}
+
+// dropCapabilities empties the ambient set too, which cannot exceed the others.
+func dropCapabilities() error {
+	var none [2]unix.CapUserData
+	return unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0])
+}

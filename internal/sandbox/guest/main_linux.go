@@ -1,0 +1,138 @@
+package guest
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"drydock/internal/sandbox/wire"
+)
+
+// Main runs init until the control socket ends. It never returns.
+func Main() {
+	if err := run(); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	os.Exit(0)
+}
+
+func run() error {
+	if os.Getpid() != 1 {
+		return errors.New("the sandbox's init only runs as process 1 of a new sandbox")
+	}
+	// Whatever the manager inherited from its own parent must not reach a command.
+	if err := unix.CloseRange(wire.ControlFD, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC); err != nil {
+		return fmt.Errorf("close inherited files: %w", err)
+	}
+	control, err := wire.NewConn(os.NewFile(wire.ControlFD, "control"))
+	if err != nil {
+		return fmt.Errorf("open the control socket: %w", err)
+	}
+	var setup wire.Setup
+	if _, err := control.ReceiveOrder(&setup); err != nil {
+		return fmt.Errorf("read the set-up: %w", err)
+	}
+	commands, resolver, err := prepare(setup)
+	answer(control, wire.Reply{}, resolver, err)
+	if err != nil {
+		return err
+	}
+	serve(control, commands)
+	return nil
+}
+
+func prepare(setup wire.Setup) (*commands, []*os.File, error) {
+	if len(setup.Steps) > 0 {
+		if err := raiseNetwork(); err != nil {
+			return nil, nil, err
+		}
+		if err := buildRoot(setup.Steps); err != nil {
+			return nil, nil, err
+		}
+	}
+	resolver := openResolver()
+	catchSignals()
+	thread, err := startConfinedThread(setup)
+	if err != nil {
+		return nil, resolver, err
+	}
+	return newCommands(thread), resolver, nil
+}
+
+// catchSignals keeps a command from ending init with a signal. Catching them
+// also gives commands the default actions even if the manager ignored them.
+func catchSignals() {
+	signal.Notify(make(chan os.Signal, 1),
+		unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGILL, unix.SIGTRAP, unix.SIGABRT, unix.SIGBUS,
+		unix.SIGFPE, unix.SIGSEGV, unix.SIGTERM, unix.SIGSTKFLT, unix.SIGSYS)
+}
+
+// serve never waits for a request to finish, so it always sees the manager go.
+func serve(control *wire.Conn, commands *commands) {
+	for {
+		var request wire.Request
+		files, err := control.ReceiveOrder(&request)
+		if err != nil || len(files) != 1 {
+			return
+		}
+		go func() {
+			if caller, err := wire.NewConn(files[0]); err == nil {
+				defer caller.Close()
+				handle(caller, request, commands)
+			}
+		}()
+	}
+}
+
+func handle(caller *wire.Conn, request wire.Request, commands *commands) {
+	var (
+		reply wire.Reply
+		files []*os.File
+		ended <-chan syscall.WaitStatus
+		err   error
+	)
+	switch request.Op {
+	case wire.Start:
+		files, ended, err = commands.start(request)
+	case wire.Kill:
+		err = killTree(request.Command)
+	case wire.WaitsForInput:
+		reply.Waiting, err = waitsForInput(request.Command, commands.inputOf(request.Command))
+	case wire.Listen:
+		files, err = listen(request.Port)
+	case wire.Dial:
+		files, err = dial(request.Port)
+	case wire.Ports:
+		reply.Ports, err = listeningPorts()
+	}
+	answer(caller, reply, files, err)
+	if ended != nil {
+		answer(caller, describeEnd(<-ended), nil, nil)
+	}
+}
+
+// answer sends a reply, or the error in its place, and closes the files.
+func answer(caller *wire.Conn, reply wire.Reply, files []*os.File, err error) {
+	defer wire.CloseAll(files)
+	if err != nil {
+		reply, files = wire.Reply{Error: err.Error()}, nil
+		errors.As(err, &reply.Errno)
+		if refused, ok := errors.AsType[*execError](err); ok {
+			reply.Failure = refused.failure
+		}
+	}
+	_ = caller.SendReply(reply, files...) // A caller may have stopped waiting.
+}
+
+func describeEnd(status syscall.WaitStatus) wire.Reply {
+	if status.Signaled() {
+		return wire.Reply{Signal: status.Signal()}
+	}
+	return wire.Reply{Code: uint8(status.ExitStatus())}
+}

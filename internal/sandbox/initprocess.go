@@ -1,0 +1,45 @@
+package sandbox
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+
+	"drydock/internal/sandbox/wire"
+)
+
+// initProcess is the manager's hold on a sandbox's process 1.
+type initProcess struct {
+	control *wire.Conn
+	// launcher is our child: init itself, or the bubblewrap that waits for it.
+	launcher *exec.Cmd
+	process  *os.Process
+	stderr   firstBytes
+}
+
+// stop returns once the sandbox is empty: the kernel lets process 1 be waited
+// for only after it has killed and reaped all the others.
+func (p *initProcess) stop() {
+	_ = p.process.Kill()
+	p.control.Close()
+	_ = p.launcher.Wait()
+	if p.process != p.launcher.Process {
+		_ = p.process.Release()
+	}
+}
+
+// explain prefers the last words of a stopped init to the error on its socket.
+func (p *initProcess) explain(err error) error {
+	if text := printable(string(p.stderr)); text != "" {
+		return errors.New(text)
+	}
+	return err
+}
+
+// firstBytes keeps the start of what is written to it.
+type firstBytes []byte
+
+func (b *firstBytes) Write(data []byte) (int, error) {
+	*b = append(*b, data[:min(len(data), maxErrorText-len(*b))]...)
+	return len(data), nil
+}

@@ -1,0 +1,25 @@
+//go:build !linux
+
+package sandbox
+
+import (
+	"context"
+	"os"
+	"runtime"
+
+	"drydock/internal/fault"
+	"drydock/internal/sandbox/wire"
+)
+
+// RunInitIfAsked does nothing: only Linux has a sandbox.
+func RunInitIfAsked() {}
+
+func checkHost() error { return noSandbox("it needs Linux, and this is " + runtime.GOOS) }
+
+func launch(context.Context, string, wire.Setup) (*initProcess, []*os.File, error) {
+	return nil, nil, checkHost()
+}
+
+func noSandbox(cause string) error {
+	return fault.New("no_sandbox", "cannot start the sandbox: %s", cause).WithFix("Run Drydock in a Linux virtual machine.")
+}

@@ -1,0 +1,173 @@
+package sandbox
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Toolchain is what a Spec needs for the user's own tools to work.
+type Toolchain struct {
+	// Mounts give no write access to the host. Those without a Source hide
+	// something in the others, so they must be used together.
+	Mounts []Mount
+	Env    []string
+}
+
+// Toolchains finds the tools that the host's environment leads to. It never
+// shows the home, the project, the private folders, or the credentials that
+// tools keep beside them. It starts no process.
+func Toolchains(environ []string, projectDir string, private ...string) Toolchain {
+	f := &finder{vars: map[string]string{}}
+	for _, variable := range environ {
+		name, value, _ := strings.Cut(variable, "=")
+		f.vars[name] = value
+	}
+	f.exposure = newExposure(f.vars["HOME"], append([]string{projectDir}, private...))
+
+	f.addManagers()
+	f.addPath()
+	f.addToolHomes()
+	f.addCorepack()
+	f.addSelectors()
+	return Toolchain{Mounts: f.mounts(), Env: f.env}
+}
+
+// finder collects a Toolchain.
+type finder struct {
+	*exposure
+	vars map[string]string
+	env  []string
+}
+
+func (f *finder) set(name, value string) { f.env = append(f.env, name+"="+value) }
+
+func (f *finder) addPath() {
+	var path []string
+	for _, dir := range filepath.SplitList(f.vars["PATH"] + ":" + systemPath) {
+		if !filepath.IsAbs(dir) || isWindowsDrive(dir) {
+			continue
+		}
+		dir = lasting(filepath.Clean(dir))
+		if !slices.Contains(path, dir) && f.addProgramFolder(dir) {
+			path = append(path, dir)
+		}
+	}
+	f.set("PATH", strings.Join(path, ":"))
+}
+
+// isWindowsDrive recognises the many slow folders that WSL adds to PATH.
+func isWindowsDrive(dir string) bool {
+	matched, _ := filepath.Match("/mnt/[a-z]/", dir[:min(len(dir), len("/mnt/c/"))])
+	return matched
+}
+
+// lasting resolves the links that fnm and NixOS keep in /run, which is never shown.
+func lasting(path string) string {
+	if withinAny(path, "/run", "/etc") {
+		if resolved, err := filepath.EvalSymlinks(path); err == nil {
+			return resolved
+		}
+	}
+	return path
+}
+
+func (f *finder) addProgramFolder(dir string) bool {
+	if !exists(dir) {
+		return false
+	}
+	f.addInstallation(dir)
+	if !f.show(dir) {
+		return false
+	}
+	if within(dir, "/usr/local") || !withinAny(dir, systemDirs()...) {
+		f.inspectPrograms(dir)
+	} else if dir == "/usr/bin" {
+		// It is too large to read on every start, and only alternatives lead out of it.
+		for _, name := range []string{"java", "mvn", "gradle", "node", "go", "python3", "cc", "cmake"} {
+			f.followProgram(filepath.Join(dir, name))
+		}
+	}
+	return true
+}
+
+func (f *finder) inspectPrograms(dir string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		path := filepath.Join(dir, entry.Name())
+		if isCredential(entry.Name()) {
+			f.hide(path)
+		} else if entry.Type() == os.ModeSymlink {
+			f.followProgram(path)
+		}
+	}
+}
+
+// followProgram shows each place that a chain of links leads through.
+func (f *finder) followProgram(path string) {
+	for range maxLinks {
+		link, err := os.Readlink(path)
+		if err != nil {
+			return
+		}
+		dir := filepath.Dir(path)
+		if !filepath.IsAbs(link) {
+			link = filepath.Join(dir, link)
+		}
+		if path = filepath.Clean(link); filepath.Dir(path) == dir || within(path, "/etc/alternatives") {
+			continue
+		}
+		if f.isShown(path) && !within(path, "/usr/local") {
+			continue
+		}
+		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Mode()&0o111 == 0 {
+			return
+		}
+		f.addInstallation(filepath.Dir(path))
+		f.show(path)
+	}
+}
+
+// addInstallation shows the whole of the tool that a folder of programs belongs to.
+func (f *finder) addInstallation(dir string) {
+	root := installationOf(dir)
+	if root == "" || f.installations[root] || !f.show(root) {
+		return
+	}
+	f.installations[root] = true
+	f.hideCredentials(root)
+	if exists(filepath.Join(root, "pyvenv.cfg")) {
+		f.followProgram(filepath.Join(root, "bin", "python"))
+	}
+	if vendor := optFolder(root); vendor != "" && vendor != root && f.show(vendor) {
+		f.hideCredentials(vendor)
+	}
+}
+
+func installationOf(dir string) string {
+	if before, _, found := strings.Cut(dir+"/", "/node_modules/"); found && filepath.Base(before) == "lib" {
+		return before + "/node_modules" // npm's global packages
+	}
+	if slices.Contains([]string{"bin", "sbin", "condabin"}, filepath.Base(dir)) {
+		prefix := filepath.Dir(dir)
+		if slices.ContainsFunc(installationMarks(), func(mark string) bool { return exists(filepath.Join(prefix, mark)) }) {
+			return prefix
+		}
+	}
+	return optFolder(dir)
+}
+
+// optFolder returns the folder directly in /opt that holds a path, if any.
+func optFolder(path string) string {
+	if rest, ok := strings.CutPrefix(path, "/opt/"); ok {
+		name, _, _ := strings.Cut(rest, "/")
+		return "/opt/" + name
+	}
+	return ""
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
