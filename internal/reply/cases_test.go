@@ -75,10 +75,10 @@ func wantRefusal(t failer, text string, before files, cause reply.Cause) *reply.
 	t.Helper()
 	got, refusal := read(t, text, before)
 	if refusal == nil {
-		t.Fatalf("want %q, got the files %q\nreply:\n%s", cause, got, text)
+		t.Fatalf("want %q, got the files %.2000q\nreply:\n%.2000s", cause, got, text)
 	}
 	if !refusal.Has(cause) {
-		t.Fatalf("want %q, got:\n%s\nreply:\n%s", cause, refusal.Feedback(), text)
+		t.Fatalf("want %q, got:\n%s\nreply:\n%.2000s", cause, refusal.Feedback(), text)
 	}
 	return refusal
 }

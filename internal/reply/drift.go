@@ -57,11 +57,11 @@ func measureDrift(h hunk, actual []string, style indentStyle) drift {
 		if s.action == added || isBlank(s.text) {
 			continue
 		}
-		quoted, real := indentOf(s.text), indentOf(actual[i])
-		d.samples = append(d.samples, sample{style.width(quoted), style.width(real), s.action == removed})
-		d.differs = d.differs || quoted != real
-		d.indented = d.indented || real != ""
-		d.tabs = d.tabs || strings.HasPrefix(real, "\t")
+		quoted, found := indentOf(s.text), indentOf(actual[i])
+		d.samples = append(d.samples, sample{style.width(quoted), style.width(found), s.action == removed})
+		d.differs = d.differs || quoted != found
+		d.indented = d.indented || found != ""
+		d.tabs = d.tabs || strings.HasPrefix(found, "\t")
 	}
 	d.tabs = d.tabs || (!d.indented && style.tabs && !style.spaces)
 	return d

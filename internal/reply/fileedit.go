@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// A fileEdit is what a diff, a patch or a search/replace pair does to one file.
+// A fileEdit is what a diff, a patch or a run of search/replace pairs does to one file.
 type fileEdit struct {
 	// from is empty for a new file, and to for a deleted one.
 	from, to string
@@ -19,6 +19,8 @@ type fileEdit struct {
 }
 
 func (e fileEdit) name() string { return cmp.Or(e.to, e.from) }
+
+func (e fileEdit) isPairs() bool { return len(e.hunks) > 0 && e.hunks[0].searched }
 
 func (e *fileEdit) addLine(line string) {
 	if len(e.hunks) == 0 {
@@ -64,7 +66,7 @@ func (e fileEdit) checkSupported() *Problem {
 		return problem(Malformed, e.name(), "Binary patches cannot be applied.")
 	case e.mode != "" && !strings.HasPrefix(e.mode, "100"):
 		return problem(Malformed, e.name(), "Links and submodules cannot be made by a diff.")
-	case e.from == e.to && !changesText && !strings.HasSuffix(e.mode, "755") && !(len(e.hunks) == 1 && e.hunks[0].searched):
+	case e.from == e.to && !changesText && !strings.HasSuffix(e.mode, "755") && !e.isPairs():
 		return problem(Malformed, e.name(), "The diff has no line that starts with + or -.")
 	}
 	return nil

@@ -68,18 +68,25 @@ func (f *finder) places(key int32) func(func(int) bool) {
 	}
 }
 
-func (f *finder) find(old []string) []match {
+// keysOf has a key for each line that is not blank.
+func (f *finder) keysOf(lines []string) []int32 {
 	var keys []int32
-	rarest := 0
-	for i, text := range withoutBlanks(old) {
+	for _, text := range withoutBlanks(lines) {
 		keys = append(keys, f.keyOf(text))
-		if f.count[keys[i]] < f.count[keys[rarest]] {
-			rarest = i
-		}
 	}
+	return keys
+}
+
+func (f *finder) rarest(keys []int32) int32 {
+	return slices.MinFunc(keys, func(a, b int32) int { return int(f.count[a] - f.count[b]) })
+}
+
+func (f *finder) find(old []string) []match {
+	keys := f.keysOf(old)
 	if len(keys) == 0 {
 		return nil
 	}
+	rarest := slices.Index(keys, f.rarest(keys))
 	var matches []match
 	for place := range f.places(keys[rarest]) {
 		if start := place - rarest; start >= 0 && start+len(keys) <= len(f.solid) && f.agrees(start, keys) {
@@ -101,7 +108,7 @@ func (f *finder) agrees(start int, keys []int32) bool {
 
 // measure widens a match by the hunk's outer blank lines, as far as the file has them.
 func (f *finder) measure(old []string, start, end int) match {
-	f.budget.charge(10 + len(old))
+	f.budget.charge(200 + len(old)) // matches are held until all hunks are found, so this bounds memory
 	lines, m := f.doc.lines, match{start: start, end: end, line: start}
 	for i := 0; isBlank(old[i]); i++ {
 		if m.line--; m.start > 0 && lines[m.start-1].key == 0 {

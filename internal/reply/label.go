@@ -13,7 +13,7 @@ var (
 	htmlMarkup    = pattern(`(?i)</?(?:b|strong|em|code|summary|details|h\d|p|file|path|filename|file_?path)>|<!--|-->`)
 	labelLead     = pattern(`^(?:(?:#+|[-*+>]|\d+[.)]|[=-]{2,}>?|//|[\p{So}\p{Sk}\x{FE0F}\x{20E3}•]+)\s+|(?i:step|part)\s+\d+\s*[:.)-]\s*)+`)
 	labelKeyword  = pattern(`(?i)^((?:(?:new|updated?|modified|created?|complete|full|final|corrected|fixed|revised)\s+)?` +
-		`(?:file\s?name|file\s?path|file|path)(?:\s+#?\d+)?\s*:\s*|(?:(?:begin|start(?: of)?)\s+)?file\s+)`)
+		`(?:file\s?name|file\s?path|file|path|文件名?)(?:\s+#?\d+)?\s*:\s*|(?:(?:begin|start(?: of)?)\s+)?file\s+)`)
 	labelNote    = pattern(`^(.+?)(?:\s+(\(.*\))|(?:\s+[-–—]|:)\s+(.*))$`)
 	markdownLink = pattern(`^\[([^\]]+)\]\([^)]*\)$`)
 	nameComment  = pattern(`^\s*(?:#|//|--|;+|%|/\*+|<!--|\{/\*|\{#|(?i:rem)\s|::)\s*(.+?)\s*(?:\*/\}?|-->|#\})?\s*$`)
@@ -25,7 +25,7 @@ func label(line string) (name, note string) {
 	if len(line) > maxLabelBytes {
 		return "", ""
 	}
-	text := strings.TrimSpace(line)
+	text := strings.TrimSpace(strings.ReplaceAll(line, "：", ": "))
 	if looksLikePath(text) && unwrap(text) == text {
 		return text, ""
 	}

@@ -21,7 +21,7 @@ func parse(s *scanned) []edit {
 		}
 		edits = append(edits, found...)
 	}
-	return append(edits, s.leftovers()...)
+	return append(joinPairs(edits), s.leftovers()...)
 }
 
 // edits reads one block. A search/replace block with no name continues lastEdited.
@@ -126,8 +126,8 @@ func (s *scanned) leftovers() []edit {
 	}
 	if last := strings.TrimSpace(lastText(s.intro())); last == "`" || last == "``" || last == "~" || last == "~~" {
 		edits = append(edits, problem(CutOff, "", "The reply ends inside a fence."))
-	} else if looksLikePath(last) && isKnownFile(last) && len(withoutBlanks(s.intro())) == 1 && len(s.blocks) > 0 {
-		edits = append(edits, problem(CutOff, last, "The reply ends after the file's name."))
+	} else if name, note := label(last); isKnownFile(name) && note == "" && len(withoutBlanks(s.intro())) == 1 && len(s.blocks) > 0 {
+		edits = append(edits, problem(CutOff, name, "The reply ends after the file's name."))
 	}
 	for i, line := range s.prose {
 		if isReplaceMarker(line) || hasAnyPrefix(line, "@@ -", patchUpdate, patchAdd, patchDelete) {

@@ -33,6 +33,8 @@ const (
 	maxFeedbackBytes = 8000
 	maxDetailBytes   = 2000
 	maxQuotedBytes   = 160
+	maxErrorLines    = 20
+	enoughProblems   = 50
 )
 
 // Problem is one reason to refuse a reply.
@@ -65,16 +67,19 @@ func (p *Problem) summary() string {
 	return fmt.Sprintf("%s: %s", p.Cause, path)
 }
 
-// Refusal lists everything that is wrong with a reply.
+// Refusal lists what is wrong with a reply.
 type Refusal struct{ Problems []Problem }
 
 func refuse(p *Problem) *Refusal { return &Refusal{Problems: []Problem{*p}} }
 
-// Error gives a line for each problem, with its cause and path.
+// Error gives a line for each of the first problems, with its cause and path.
 func (r *Refusal) Error() string {
-	lines := make([]string, len(r.Problems))
-	for i, p := range r.Problems {
-		lines[i] = p.summary()
+	var lines []string
+	for _, p := range r.Problems {
+		lines = append(lines, p.summary())
+	}
+	if lines = slices.Compact(lines); len(lines) > maxErrorLines {
+		lines = append(lines[:maxErrorLines], fmt.Sprintf("and %d more problems", len(lines)-maxErrorLines))
 	}
 	return strings.Join(lines, "\n")
 }

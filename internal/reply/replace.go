@@ -72,6 +72,22 @@ func parseReplacement(name string, lines []string) edit {
 	return fileEdit{from: name, to: name, hunks: []hunk{{steps: stepsBetween(search, replace), searched: true}}}
 }
 
+// joinPairs makes one edit of the pairs that follow each other in a file.
+func joinPairs(edits []edit) []edit {
+	var joined []edit
+	var last fileEdit
+	for _, e := range edits {
+		next, _ := e.(fileEdit)
+		if next.isPairs() && last.isPairs() && next.to == last.to {
+			last.hunks = append(last.hunks, next.hunks...)
+			joined[len(joined)-1] = last
+		} else {
+			joined, last = append(joined, e), next
+		}
+	}
+	return joined
+}
+
 // stepsBetween turns a pair into a hunk. A gap that both sides have becomes context.
 func stepsBetween(search, replace []string) []step {
 	var steps []step

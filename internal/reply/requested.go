@@ -11,15 +11,23 @@ var (
 	readComment   = pattern(`\s+(?:\(.*\)\.?$|[-–—#]\s.*)`)
 )
 
-// Requested returns the paths that a reply asks to see, in order and once each, from
-// lines of the form "READ: path" outside fences and reasoning. An unsafe path is
-// left out.
+// Requested returns the files and folders that a reply asks to see, in order and once
+// each, from lines of the form "READ: path" outside files and reasoning. An unsafe
+// path is left out.
 func Requested(text string) []string {
+	s := scan(text)
+	var lines []string
+	for _, b := range s.blocks {
+		lines = append(lines, b.intro...)
+		if name := b.name(); b.isRequest() && (name.path == "" || name.inferred) {
+			lines = append(lines, b.body...)
+		}
+	}
 	var paths []string
 	seen := map[string]bool{}
-	for _, line := range scan(text).prose {
+	for _, line := range append(lines, s.intro()...) {
 		for _, name := range requestedOn(line) {
-			if path, p := cleanPath(name); p == nil && !seen[path] {
+			if path, p := cleanPath(strings.TrimSuffix(name, "/")); p == nil && !seen[path] {
 				seen[path] = true
 				paths = append(paths, path)
 			}
@@ -33,7 +41,11 @@ func requestedOn(line string) []string {
 	if found == nil {
 		return nil
 	}
-	words := requestedWord().FindAllString(readComment().ReplaceAllString(found[1], ""), -1)
+	list := strings.TrimSpace(readComment().ReplaceAllString(found[1], ""))
+	if isSpacedPath(list) && strings.Count(list, ".") == 1 && !strings.Contains(list, ",") {
+		return []string{list}
+	}
+	words := requestedWord().FindAllString(list, -1)
 	var names []string
 	for _, word := range words {
 		name := unwrap(strings.TrimRight(strings.ReplaceAll(word, "**", ""), "."))

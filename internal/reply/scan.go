@@ -22,10 +22,12 @@ type scanned struct {
 	// unfinishedThought is the line that opens reasoning which never ends, or -1.
 	unfinishedThought int
 	introStart        int
+	endsInLine        bool // the last line has no newline
 }
 
 func scan(text string) *scanned {
 	s := &scanned{lines: splitLines(strings.TrimPrefix(text, byteOrderMark)), unfinishedThought: -1}
+	s.endsInLine = !strings.HasSuffix(text, "\n")
 	for at := 0; at < len(s.lines) && len(s.blocks) <= maxBlocks; {
 		at = s.step(at)
 	}
@@ -49,6 +51,10 @@ func (s *scanned) step(at int) int {
 		return s.readFenced(at, open)
 	}
 	if b, next, ok := unfencedBlock(s.lines, at); ok {
+		// No marker ends a bare diff, so nothing shows that its last line is whole.
+		if next == len(s.lines) && s.endsInLine && b.fence.info == "" && b.isDiff("") {
+			b.closed = false
+		}
 		s.add(b)
 		return next
 	}

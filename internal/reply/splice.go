@@ -11,35 +11,38 @@ type splice struct {
 	lines      []line
 }
 
-// applyHunks places every hunk in the text as it is, and then applies them together.
-// It reports each hunk that fails.
+// applyHunks applies a diff's hunks together, and search/replace pairs in turn.
 func (t *tree) applyHunks(target *file, hunks []hunk) *Problem {
 	doc, p := t.text(target)
 	if p != nil {
 		return p
 	}
-	f := newFinder(target.path, doc, &t.budget)
+	if hunks[0].searched {
+		return t.applyPairs(target.path, doc, hunks)
+	}
+	return doc.splice(target.path, t.place(newFinder(target.path, doc, &t.budget), doc.style(), hunks))
+}
+
+// place finds every hunk in the text as it is, and reports each one that fails.
+func (t *tree) place(f *finder, style indentStyle, hunks []hunk) []splice {
 	var placements []placement
 	for _, h := range hunks {
-		if h.changes() && !t.budget.spent() {
+		if h.changes() && !t.isHopeless() {
 			found, p := f.locate(h)
 			t.report(p)
 			placements = append(placements, found...)
 		}
 	}
 	var splices []splice
-	numbersHold, style := f.numbersHold(placements), doc.style()
+	numbersHold := f.numbersHold(placements)
 	for _, place := range placements {
-		if place.hunk.changes() && !t.budget.spent() {
+		if place.hunk.changes() && !t.isHopeless() {
 			found, p := f.splices(place, numbersHold, style)
 			t.report(p)
 			splices = append(splices, found...)
 		}
 	}
-	if overlap := doc.splice(splices); overlap > 0 {
-		return problem(Conflict, target.path, "Two hunks change line %d. Join them into one.", overlap)
-	}
-	return nil
+	return splices
 }
 
 func (f *finder) splices(place placement, numbersHold bool, style indentStyle) ([]splice, *Problem) {
@@ -131,17 +134,17 @@ func (d *document) cut(h hunk, indented []string, positions []int, start int) []
 	return splices
 }
 
-// splice applies all the splices, or returns the number of a line where two overlap.
-func (d *document) splice(splices []splice) (overlap int) {
+// splice applies all the splices, or none if two overlap.
+func (d *document) splice(path string, splices []splice) *Problem {
 	slices.SortStableFunc(splices, func(a, b splice) int { return cmp.Or(a.start-b.start, a.end-b.end) })
 	for i := 1; i < len(splices); i++ {
 		if a, b := splices[i-1], splices[i]; b.start < a.end || b.end == a.start {
-			return b.start + 1
+			return problem(Conflict, path, "Two hunks change line %d. Join them into one.", b.start+1)
 		}
 	}
-	if len(splices) == 1 { // in place, since search/replace pairs come one by one
+	if len(splices) == 1 { // the common case needs no copy
 		d.lines = slices.Replace(d.lines, splices[0].start, splices[0].end, splices[0].lines...)
-		return 0
+		return nil
 	}
 	lines, at := make([]line, 0, len(d.lines)), 0
 	for _, s := range splices {
@@ -149,5 +152,5 @@ func (d *document) splice(splices []splice) (overlap int) {
 		at = s.end
 	}
 	d.lines = append(lines, d.lines[at:]...)
-	return 0
+	return nil
 }

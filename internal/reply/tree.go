@@ -44,6 +44,9 @@ func (t *tree) report(p *Problem) {
 	}
 }
 
+// isHopeless holds once a reply is refused for so much that placing more edits is waste.
+func (t *tree) isHopeless() bool { return t.budget.spent() || len(t.problems) >= enoughProblems }
+
 // open is the only way to a file, so that no path escapes cleanPath.
 func (t *tree) open(name string) (*file, *Problem) {
 	cleaned, p := cleanPath(name)

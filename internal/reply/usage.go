@@ -8,7 +8,7 @@ import (
 
 const commands = "python python3 py pip pip3 pipx uv uvx poetry pytest flask uvicorn node npm npx yarn pnpm deno bun go cargo " +
 	"rustc java javac mvn gradle make cmake gcc g++ cc clang docker docker-compose git curl wget cd ls cat echo mkdir touch " +
-	"chmod cp mv rm source sh bash sudo brew apt apt-get dotnet ruby bundle gem php composer open xdg-open"
+	"chmod cp mv rm set source sh bash sudo brew apt apt-get dotnet ruby bundle gem php composer open xdg-open"
 
 var (
 	usageWords = pattern(`(?i)\b(?:run|runs|running|execut\w+|usage|use|using|try|install\w*|start|launch|output|prints?|printed|` +
