@@ -24,9 +24,9 @@ type bubblewrapCall struct {
 // launchBubblewrap has bubblewrap make the namespaces and every mount, since
 // Ubuntu's profile for it leaves its children no capabilities.
 func launchBubblewrap(ctx context.Context, setup wire.Setup) (*initProcess, []*os.File, error) {
-	path, err := exec.LookPath("bwrap")
+	path, err := findBubblewrap()
 	if err != nil {
-		return nil, nil, errors.New("bwrap is not installed")
+		return nil, nil, err
 	}
 	info, infoWriter, err := os.Pipe()
 	if err != nil {
@@ -60,6 +60,16 @@ func launchBubblewrap(ctx context.Context, setup wire.Setup) (*initProcess, []*o
 		return nil, nil, fmt.Errorf("find init's process: %w", err)
 	}
 	return process, files, nil
+}
+
+// findBubblewrap ignores PATH, which may lead into a project.
+func findBubblewrap() (string, error) {
+	for _, dir := range []string{"/usr/bin", "/usr/local/bin", "/bin", "/run/current-system/sw/bin"} {
+		if path, err := exec.LookPath(dir + "/bwrap"); err == nil {
+			return path, nil
+		}
+	}
+	return "", errors.New("bwrap is not installed")
 }
 
 // aimAtChild makes stop kill init and not bubblewrap, which then outlasts the whole sandbox.
@@ -149,7 +159,7 @@ func (c *bubblewrapCall) addData(option string, step wire.Step) error {
 		return err
 	}
 	file := os.NewFile(uintptr(fd), step.Target)
-	c.add("--perms", "0444", option, c.pass(file), step.Target)
+	c.add("--perms", fmt.Sprintf("0%o", step.Mode()), option, c.pass(file), step.Target)
 	_, err = file.WriteAt(step.Data, 0)
 	return err
 }

@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"os/user"
 	"path/filepath"
 	"slices"
 
@@ -19,7 +20,7 @@ type exposure struct {
 	partial []string
 
 	shown         map[string]string // the source, by target
-	hidden        map[string]bool
+	hidden        map[string]string // what is shown instead, by the host's path
 	blanks        []Mount
 	installations map[string]bool
 }
@@ -27,17 +28,17 @@ type exposure struct {
 func newExposure(home string, private []string) *exposure {
 	e := &exposure{
 		closed: []string{"/run", "/etc", "/proc", "/sys", "/dev", "/nix/var"},
-		shown:  map[string]string{}, hidden: map[string]bool{}, installations: map[string]bool{},
+		shown:  map[string]string{}, hidden: map[string]string{}, installations: map[string]bool{},
 	}
 	if !filepath.IsAbs(home) {
-		home = "/nonexistent"
+		home = accountHome()
 	}
 	e.home = filepath.Clean(home)
 	for _, home := range spellings(e.home) {
 		for _, shared := range []string{".", ".local/share", ".local/state", ".config", ".cache", ".cargo", ".m2", ".gradle", ".docker"} {
 			e.partial = append(e.partial, filepath.Join(home, shared))
 		}
-		for _, keys := range []string{".ssh", ".aws", ".gnupg", ".kube"} {
+		for _, keys := range []string{".ssh", ".aws", ".gnupg", ".kube", ".password-store", ".local/share/keyrings"} {
 			e.closed = append(e.closed, filepath.Join(home, keys))
 		}
 	}
@@ -46,19 +47,44 @@ func newExposure(home string, private []string) *exposure {
 			e.closed = append(e.closed, spellings(dir)...)
 		}
 	}
-	// Every sandbox has the system folders, and a project may be in one, as /usr/src/app is.
 	for _, dir := range append(slices.Clone(private), e.home) {
-		resolved, err := filepath.EvalSymlinks(dir)
-		if err == nil && withinAny(resolved, systemDirs()...) && !isSystemRoot(resolved) {
-			e.blanks = append(e.blanks, Mount{Target: resolved})
+		if resolved, err := filepath.EvalSymlinks(dir); err == nil {
+			e.blankInSystem(resolved)
 		}
 	}
 	return e
 }
 
-// isSystemRoot recognises the homes of system accounts, which cannot be hidden.
+// accountHome is the home to protect when $HOME does not name it.
+func accountHome() string {
+	if account, err := user.Current(); err == nil && filepath.IsAbs(account.HomeDir) {
+		return account.HomeDir
+	}
+	return "/nonexistent"
+}
+
+// blankInSystem hides a folder that lies in those that every sandbox has, as
+// /usr/src/app does. The homes of system accounts, such as /bin, cannot be hidden.
+func (e *exposure) blankInSystem(dir string) {
+	if e.inSystem(dir) && !isSystemRoot(dir) {
+		e.blanks = append(e.blanks, Mount{Target: dir})
+	}
+}
+
+// addScratch puts an empty writable folder where a tool expects its own.
+func (e *exposure) addScratch(dir string) {
+	if !isSystemRoot(dir) && !withinAny(dir, e.closed...) {
+		e.blanks = append(e.blanks, Mount{Target: dir, Writable: true})
+	}
+}
+
 func isSystemRoot(dir string) bool {
-	return slices.Contains(append(systemDirs(), "/usr/bin", "/usr/sbin", "/usr/lib", "/usr/local"), dir)
+	return slices.Contains(append(systemDirs(), "/", "/usr/bin", "/usr/sbin", "/usr/lib", "/usr/share", "/usr/local", "/usr/local/share"), dir)
+}
+
+// inSystem reports whether a path is visible as a part of the system.
+func (e *exposure) inSystem(path string) bool {
+	return withinAny(path, systemDirs()...) && !slices.ContainsFunc(e.blanks, func(m Mount) bool { return within(path, m.Target) })
 }
 
 // spellings returns a path as it is written and as it resolves.
@@ -82,7 +108,7 @@ func (e *exposure) isShown(path string) bool {
 			return true
 		}
 	}
-	return withinAny(path, systemDirs()...) && !slices.ContainsFunc(e.blanks, func(m Mount) bool { return within(path, m.Target) })
+	return e.inSystem(path)
 }
 
 // show makes a path visible at its own place, if it exists and may be shown.
@@ -122,39 +148,49 @@ func isCredential(name string) bool {
 func (e *exposure) hideCredentials(installation string) {
 	for _, name := range []string{
 		".env", ".git", ".npmrc", "credentials", "credentials.toml", "pip.conf", "etc/npmrc", "etc/gitconfig", "conf/settings.xml",
-		"init.d", "gradle.properties", ".condarc", "condarc", "condarc.d", ".mambarc", "conda-meta/state", "etc/conda",
+		"init.d", "gradle.properties", "pipx_metadata.json", "uv-receipt.toml",
 	} {
 		e.hide(filepath.Join(installation, name))
 	}
-	if exists(filepath.Join(installation, "conda-meta")) {
-		for _, environment := range glob(installation, "envs/*") {
-			e.hideCredentials(environment)
-		}
+	if !exists(filepath.Join(installation, "conda-meta")) {
+		return
+	}
+	for _, name := range []string{".condarc", "condarc", "condarc.d", ".mambarc", "conda-meta/state", "conda-meta/history", "etc/conda", "pkgs"} {
+		e.hide(filepath.Join(installation, name))
+	}
+	for _, environment := range glob(installation, "envs/*") {
+		e.hideCredentials(environment)
 	}
 }
 
-func (e *exposure) hide(path string) {
+func (e *exposure) hide(path string) { e.replace(path, "") }
+
+func (e *exposure) replace(path, content string) {
 	if !exists(path) {
 		return
 	}
 	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		e.hidden[resolved] = true
+		e.hidden[resolved] = content
 	}
 }
 
 // mounts covers each hidden path wherever a mount would show it.
 func (e *exposure) mounts() []Mount {
-	mounts := slices.Clone(e.blanks)
-	for _, target := range sortedKeys(e.shown) {
+	mounts, targets := slices.Clone(e.blanks), sortedKeys(e.shown)
+	for _, target := range targets {
 		mounts = append(mounts, Mount{Source: e.shown[target], Target: target})
 	}
 	for _, path := range sortedKeys(e.hidden) {
-		if withinAny(path, systemDirs()...) {
-			mounts = append(mounts, Mount{Target: path})
+		content := e.hidden[path]
+		if content == "" {
+			content = blankContent(path)
 		}
-		for _, target := range sortedKeys(e.shown) {
+		if e.inSystem(path) {
+			mounts = append(mounts, Mount{Target: path, Content: content})
+		}
+		for _, target := range targets {
 			if source := e.shown[target]; within(path, source) {
-				mounts = append(mounts, Mount{Target: target + path[len(source):]})
+				mounts = append(mounts, Mount{Target: target + path[len(source):], Content: content})
 			}
 		}
 	}

@@ -45,7 +45,8 @@ func (s Spec) steps() ([]wire.Step, error) {
 		return nil, errors.New("a sandbox needs both a Dir and a Home")
 	}
 	var steps []wire.Step
-	for _, mount := range append(slices.Clone(s.Mounts), Mount{s.Dir, s.Workdir, true}, Mount{s.Home, HomeDir, true}) {
+	own := []Mount{{Source: s.Dir, Target: s.Workdir, Writable: true}, {Source: s.Home, Target: HomeDir, Writable: true}}
+	for _, mount := range append(slices.Clone(s.Mounts), own...) {
 		step, err := mount.step()
 		if err != nil {
 			return nil, badMount(mount.Target, err)
@@ -61,6 +62,8 @@ func (s Spec) steps() ([]wire.Step, error) {
 func (m Mount) step() (wire.Step, error) {
 	target := filepath.Clean(m.Target)
 	switch {
+	case m.Content != "":
+		return fileStep(target, []byte(m.Content)), nil
 	case m.Source == "" && m.Writable:
 		return wire.Step{Kind: wire.Tmpfs, Target: target, Size: scratchSize, Writable: true}, nil
 	case m.Source == "":

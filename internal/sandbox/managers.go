@@ -14,23 +14,50 @@ type manager struct {
 	parts []string
 	// installations is a pattern for the tools within the folder.
 	installations string
+	// scratch puts the parts in a scratch folder, for a manager that writes
+	// locks or state beside them even when it only runs a tool.
+	scratch bool
+	// adapt, if set, does what else the manager needs to work read-only.
+	adapt func(f *finder, root string)
 }
 
 func managers(home, data string) []manager {
-	rbenvLike := []string{"bin", "libexec", "shims", "versions", "version", "plugins", "pyenv.d", "rbenv.d", "nodenv.d"}
+	rbenvLike := func(name string) manager {
+		return manager{
+			variable: strings.ToUpper(name) + "_ROOT", fallback: home + "/." + name, installations: "versions/*",
+			parts: []string{"bin", "libexec", "shims", "versions", "version", "plugins", name + ".d"},
+			adapt: func(f *finder, root string) { f.skipRehash(name, root) },
+		}
+	}
+	mamba := func(fallback string) manager {
+		return manager{variable: "MAMBA_ROOT_PREFIX", fallback: fallback, parts: []string{"envs"}, installations: "envs/*"}
+	}
 	return []manager{
-		{"PYENV_ROOT", home + "/.pyenv", rbenvLike, "versions/*"},
-		{"RBENV_ROOT", home + "/.rbenv", rbenvLike, "versions/*"},
-		{"NODENV_ROOT", home + "/.nodenv", rbenvLike, "versions/*"},
-		{"GOENV_ROOT", home + "/.goenv", rbenvLike, ""},
-		{"RUSTUP_HOME", home + "/.rustup", []string{"toolchains", "settings.toml"}, ""},
-		{"UV_PYTHON_INSTALL_DIR", data + "/uv/python", []string{"."}, "*"},
-		{"VOLTA_HOME", home + "/.volta", []string{"."}, "tools/image/node/*"},
-		{"SDKMAN_DIR", home + "/.sdkman", []string{"candidates"}, "candidates/*/*"},
-		{"ASDF_DATA_DIR", home + "/.asdf", []string{"bin", "lib", "shims", "installs", "plugins", "version.txt"}, "installs/*/*"},
-		{"MISE_DATA_DIR", data + "/mise", []string{"shims", "installs", "plugins"}, "installs/*/*"},
-		{"HOMEBREW_PREFIX", "/home/linuxbrew/.linuxbrew",
-			[]string{"bin", "sbin", "lib", "lib64", "libexec", "include", "share", "opt", "Cellar"}, "Cellar/maven/*/libexec"},
+		rbenvLike("pyenv"), rbenvLike("rbenv"), rbenvLike("nodenv"), rbenvLike("goenv"),
+		{
+			variable: "RUSTUP_HOME", fallback: home + "/.rustup", parts: []string{"toolchains", "settings.toml"},
+			scratch: true, adapt: (*finder).adaptRustup,
+		},
+		{variable: "UV_PYTHON_INSTALL_DIR", fallback: data + "/uv/python", parts: []string{"."}, installations: "*"},
+		{variable: "CONDA_ENVS_PATH", fallback: home + "/.conda/envs", parts: []string{"."}, installations: "*"},
+		mamba(data + "/mamba"), mamba(home + "/micromamba"),
+		{
+			variable: "VOLTA_HOME", fallback: home + "/.volta", parts: []string{"bin", "tools", "layout.v3", "layout.v4"},
+			installations: "tools/image/node/*", scratch: true,
+		},
+		{variable: "SDKMAN_DIR", fallback: home + "/.sdkman", parts: []string{"candidates"}, installations: "candidates/*/*"},
+		{
+			variable: "ASDF_DATA_DIR", fallback: home + "/.asdf", installations: "installs/*/*",
+			parts: []string{"bin", "lib", "shims", "installs", "plugins", "version.txt"}, scratch: true, adapt: (*finder).addToolVersions,
+		},
+		{
+			variable: "MISE_DATA_DIR", fallback: data + "/mise", installations: "installs/*/*",
+			parts: []string{"shims", "installs", "plugins", "migrations"}, scratch: true, adapt: (*finder).adaptMise,
+		},
+		{
+			variable: "HOMEBREW_PREFIX", fallback: "/home/linuxbrew/.linuxbrew", installations: "Cellar/maven/*/libexec",
+			parts: []string{"bin", "sbin", "lib", "lib64", "libexec", "include", "share", "opt", "Cellar"},
+		},
 	}
 }
 
@@ -56,31 +83,42 @@ func versionSelectors() []string {
 }
 
 func (f *finder) addManagers() {
-	for _, m := range managers(f.home, cmp.Or(f.vars["XDG_DATA_HOME"], f.home+"/.local/share")) {
-		root := filepath.Clean(cmp.Or(f.vars[m.variable], m.fallback))
-		if !exists(root) {
-			continue
-		}
-		f.installations[root], f.partial = true, append(f.partial, root)
-		found := false
-		for _, part := range m.parts {
-			found = f.show(filepath.Join(root, part)) || found
-		}
-		if !found {
-			continue
-		}
-		f.set(m.variable, root)
-		if m.installations != "" {
-			for _, installation := range glob(root, m.installations) {
-				f.hideCredentials(installation)
-			}
-		}
-		if m.variable == "MISE_DATA_DIR" {
-			f.set("MISE_TRUSTED_CONFIG_PATHS", "/") // In here, the project's config can do no harm.
+	for _, m := range managers(f.home, f.folder("XDG_DATA_HOME", f.home+"/.local/share")) {
+		if root := f.folder(m.variable, m.fallback); filepath.IsAbs(root) && exists(root) {
+			f.addManager(m, root)
 		}
 	}
-	// asdf and mise look for this in every folder above the working directory.
-	f.showAt(filepath.Join(f.home, ".tool-versions"), "/.tool-versions")
+}
+
+func (f *finder) addManager(m manager, root string) {
+	if m.scratch {
+		f.addScratch(root)
+	}
+	found := false
+	for _, part := range m.parts {
+		found = f.show(filepath.Join(root, part)) || found
+	}
+	if !found {
+		return
+	}
+	// A conda installation may be mamba's root too, and is then shown as one tool.
+	if !exists(filepath.Join(root, "conda-meta")) {
+		f.partial = append(f.partial, root)
+	}
+	f.set(m.variable, root)
+	if m.installations != "" {
+		for _, installation := range glob(root, m.installations) {
+			f.hideCredentials(installation)
+		}
+	}
+	if m.adapt != nil {
+		m.adapt(f, root)
+	}
+}
+
+// folder returns the folder that a variable names, or else the fallback.
+func (f *finder) folder(variable, fallback string) string {
+	return filepath.Clean(cmp.Or(f.vars[variable], fallback))
 }
 
 func (f *finder) addToolHomes() {
@@ -95,29 +133,18 @@ func (f *finder) addToolHomes() {
 	}
 }
 
-// addCorepack shows the package managers that Corepack has fetched, in a
-// scratch folder so that it can still fetch another version.
-func (f *finder) addCorepack() {
-	root := filepath.Clean(cmp.Or(f.vars["COREPACK_HOME"], cmp.Or(f.vars["XDG_CACHE_HOME"], f.home+"/.cache")+"/node/corepack"))
-	versions := glob(root, "v1/*/*")
-	if len(versions) == 0 || !f.allows(root) {
-		return
-	}
-	f.blanks = append(f.blanks, Mount{Target: root, Writable: true})
-	for _, path := range append(versions, filepath.Join(root, "lastKnownGood.json")) {
-		f.show(path)
-	}
-	f.set("COREPACK_HOME", root)
-}
-
 func (f *finder) addSelectors() {
-	const versionCharacters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.+-_: "
+	selectors := versionSelectors()
 	for _, name := range sortedKeys(f.vars) {
-		value := f.vars[name]
-		for _, pattern := range versionSelectors() {
-			if matched, _ := filepath.Match(pattern, name); matched && value != "" && strings.Trim(value, versionCharacters) == "" {
-				f.set(name, value)
+		for _, pattern := range selectors {
+			if matched, _ := filepath.Match(pattern, name); matched && isVersion(f.vars[name]) {
+				f.set(name, f.vars[name])
 			}
 		}
 	}
+}
+
+// isVersion keeps out paths and addresses, which may hold a login.
+func isVersion(text string) bool {
+	return text != "" && strings.Trim(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.+-_: ") == ""
 }

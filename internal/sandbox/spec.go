@@ -33,6 +33,8 @@ const (
 type Mount struct {
 	Source, Target string
 	Writable       bool
+	// Content, in place of a Source, makes Target a read-only file that holds it.
+	Content string
 }
 
 // Spec describes a sandbox.

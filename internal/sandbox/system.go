@@ -126,13 +126,25 @@ func fileStep(target string, data []byte) wire.Step {
 
 // blankStep hides a file or folder of the host behind an empty one.
 func blankStep(path string) wire.Step {
+	if content := blankContent(path); content != "" {
+		return fileStep(path, []byte(content))
+	}
+	return wire.Step{Kind: wire.Tmpfs, Target: path, Size: scratchSize}
+}
+
+// blankContent is what a hidden file is to hold, or "" for a folder.
+func blankContent(path string) string {
 	if info, err := os.Stat(path); err != nil || info.IsDir() {
-		return wire.Step{Kind: wire.Tmpfs, Target: path, Size: scratchSize}
+		return ""
 	}
-	if filepath.Base(path) == "settings.xml" {
-		return fileStep(path, []byte("<settings/>\n")) // Maven refuses an empty file.
+	// Their readers refuse an empty file.
+	switch name := filepath.Base(path); {
+	case name == "settings.xml":
+		return "<settings/>\n"
+	case name == "state", filepath.Ext(name) == ".json":
+		return "{}\n"
 	}
-	return fileStep(path, nil)
+	return "\n"
 }
 
 // etcNames is a listing of /etc, which filepath.Glob would read once for each pattern.

@@ -19,29 +19,48 @@ type Toolchain struct {
 // shows the home, the project, the private folders, or the credentials that
 // tools keep beside them. It starts no process.
 func Toolchains(environ []string, projectDir string, private ...string) Toolchain {
-	f := &finder{vars: map[string]string{}}
+	f := &finder{project: projectDir, vars: map[string]string{}}
 	for _, variable := range environ {
 		name, value, _ := strings.Cut(variable, "=")
 		f.vars[name] = value
 	}
 	f.exposure = newExposure(f.vars["HOME"], append([]string{projectDir}, private...))
 
+	f.protectSettings()
 	f.addManagers()
 	f.addPath()
 	f.addToolHomes()
 	f.addCorepack()
+	f.addGradleWrapper()
 	f.addSelectors()
-	return Toolchain{Mounts: f.mounts(), Env: f.env}
+	f.set("npm_config_prefix", HomeDir+"/.local") // for npm install -g
+	return Toolchain{Mounts: f.mounts(), Env: mergeEnv(f.env)}
 }
 
 // finder collects a Toolchain.
 type finder struct {
 	*exposure
-	vars map[string]string
-	env  []string
+	project string
+	vars    map[string]string
+	env     []string
 }
 
 func (f *finder) set(name, value string) { f.env = append(f.env, name+"="+value) }
+
+// protectSettings covers the folders that variables have moved out of the home.
+func (f *finder) protectSettings() {
+	for _, name := range []string{"XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME", "CARGO_HOME", "GRADLE_USER_HOME"} {
+		dir := f.vars[name]
+		if !filepath.IsAbs(dir) {
+			continue
+		}
+		f.partial = append(f.partial, spellings(dir)...)
+		// Container images keep them in /usr/local, which every sandbox has.
+		if resolved, err := filepath.EvalSymlinks(dir); err == nil {
+			f.blankInSystem(resolved)
+		}
+	}
+}
 
 func (f *finder) addPath() {
 	var path []string
@@ -54,6 +73,8 @@ func (f *finder) addPath() {
 			path = append(path, dir)
 		}
 	}
+	// What a command installs goes to the sandbox's own home.
+	path = append(path, HomeDir+"/.local/bin", HomeDir+"/.cargo/bin", HomeDir+"/go/bin")
 	f.set("PATH", strings.Join(path, ":"))
 }
 
@@ -137,11 +158,24 @@ func (f *finder) addInstallation(dir string) {
 	}
 	f.installations[root] = true
 	f.hideCredentials(root)
-	if exists(filepath.Join(root, "pyvenv.cfg")) {
-		f.followProgram(filepath.Join(root, "bin", "python"))
-	}
+	f.addBasePython(root)
 	if vendor := optFolder(root); vendor != "" && vendor != root && f.show(vendor) {
 		f.hideCredentials(vendor)
+	}
+}
+
+// addBasePython shows the Python that a virtual environment was made from, be
+// its own a link or, as with Poetry's installer, a copy.
+func (f *finder) addBasePython(environment string) {
+	config, err := os.ReadFile(filepath.Join(environment, "pyvenv.cfg"))
+	if err != nil {
+		return
+	}
+	f.followProgram(filepath.Join(environment, "bin", "python"))
+	for line := range strings.Lines(string(config)) {
+		if key, dir, _ := strings.Cut(line, "="); strings.TrimSpace(key) == "home" {
+			f.addInstallation(filepath.Clean(strings.TrimSpace(dir)))
+		}
 	}
 }
 

@@ -70,7 +70,7 @@ func apply(step wire.Step) error {
 	case wire.Symlink:
 		return unix.Symlink(step.Source, target)
 	case wire.File:
-		return os.WriteFile(target, step.Data, 0o444)
+		return os.WriteFile(target, step.Data, os.FileMode(step.Mode()))
 	case wire.Cover:
 		return cover(step)
 	case wire.Bind:
@@ -92,7 +92,7 @@ func apply(step wire.Step) error {
 
 func cover(step wire.Step) error {
 	step.Source = ".cover"
-	if err := os.WriteFile(step.Source, step.Data, 0o444); err != nil {
+	if err := os.WriteFile(step.Source, step.Data, os.FileMode(step.Mode())); err != nil {
 		return err
 	}
 	if err := bind(step, readOnlyMount); err != nil {

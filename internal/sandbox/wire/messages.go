@@ -5,7 +5,10 @@
 // the replies, so calls need no numbering and cannot hold each other up.
 package wire
 
-import "syscall"
+import (
+	"bytes"
+	"syscall"
+)
 
 // InitFlag is the first argument of a process that is to become init.
 const InitFlag = "--sandbox-init"
@@ -49,10 +52,15 @@ type Step struct {
 	Exists bool
 }
 
-// Mode is the permission of a Dir or Tmpfs.
+// Mode is the permission of a Dir, Tmpfs, File or Cover. Scripts can be run.
 func (s Step) Mode() uint32 {
-	if s.Writable {
+	switch {
+	case s.Writable:
 		return 0o1777
+	case s.IsFile && bytes.HasPrefix(s.Data, []byte("#!")):
+		return 0o555
+	case s.IsFile:
+		return 0o444
 	}
 	return 0o755
 }
