@@ -63,8 +63,10 @@ const (
 type CommandFinished struct {
 	Role     Role    `json:"role"`
 	Command  string  `json:"command"`
+	Commit   string  `json:"commit"`
 	Outcome  Outcome `json:"outcome"`
 	ExitCode int     `json:"exit_code"`
+	TimedOut bool    `json:"timed_out,omitempty"`
 	// Detail completes a sentence about the command: "exited with code 2".
 	Detail    string     `json:"detail"`
 	Seconds   float64    `json:"seconds"`
@@ -129,8 +131,6 @@ type Verified struct {
 	Results []CommandFinished `json:"results"`
 	// Declined says that the user did not let the checks run.
 	Declined bool `json:"declined,omitempty"`
-	// FailsOnBase says that the failing command fails on the base too.
-	FailsOnBase bool `json:"fails_on_base,omitempty"`
 }
 
 // Kind implements Payload.

@@ -23,6 +23,8 @@ type RunStarted struct {
 	From    string `json:"from"`
 	Revises string `json:"revises,omitempty"`
 	Goal    string `json:"goal,omitempty"`
+	// Recheck says that From already meets the goal, so the first attempt only runs the checks.
+	Recheck bool `json:"recheck,omitempty"`
 	// Earlier are the requests that led to From, oldest first.
 	Earlier []string `json:"earlier,omitempty"`
 	Images  []Image  `json:"images,omitempty"`

@@ -20,6 +20,8 @@ type EscapeFilter struct {
 	keepDrawing bool
 	held        []byte // the start of an unfinished sequence or character
 	afterReturn bool
+	// drew and alternate say what Undo has to take back.
+	drew, alternate bool
 }
 
 // NewPlainFilter drops every control sequence and ends lines with LF alone.
@@ -54,6 +56,7 @@ func (f *EscapeFilter) appendToken(kept, token []byte) []byte {
 	switch {
 	case r == escape:
 		if f.keepDrawing && onlyDraws(string(token)) {
+			f.noteDrawing(string(token))
 			return append(kept, token...)
 		}
 		return kept
@@ -73,6 +76,29 @@ func (f *EscapeFilter) appendToken(kept, token []byte) []byte {
 	}
 	f.afterReturn = false
 	return append(kept, token...)
+}
+
+func (f *EscapeFilter) noteDrawing(sequence string) {
+	f.drew = true
+	if strings.HasPrefix(sequence, "\x1b[?") && (strings.Contains(sequence, "47") || strings.Contains(sequence, "1049")) {
+		f.alternate = strings.HasSuffix(sequence, "h")
+	}
+}
+
+// Undo returns the sequences that bring the terminal back to its usual state, so
+// that a program cannot hide or garble what is written after it.
+func (f *EscapeFilter) Undo() string {
+	// Colours, cursor, wrapping, key modes, character set, scrolling region, the text below.
+	const usual = "\x1b[0m\x1b[?25h\x1b[?7h\x1b[?1l\x1b>\x1b(B\x1b7\x1b[r\x1b8\x1b[J"
+	undo := ""
+	if f.alternate {
+		undo = "\x1b[?1049l"
+	}
+	if f.drew {
+		undo += usual
+	}
+	f.drew, f.alternate = false, false
+	return undo
 }
 
 // tokenSize measures the character or sequence that data starts with; 0 means

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf16"
 	"unicode/utf8"
 )
 
@@ -26,6 +27,21 @@ func Visible(s string) string {
 			fmt.Fprintf(&out, "<U+%04X>", r)
 		}
 		s = s[size:]
+	}
+	return out.String()
+}
+
+// VisibleJSON rewrites the hidden characters of encoded JSON as escapes. Its value stays the same.
+func VisibleJSON(encoded string) string {
+	var out strings.Builder
+	for _, r := range encoded {
+		if r < ' ' || !isHidden(r) {
+			out.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&out, `\u%04x`, unit)
+		}
 	}
 	return out.String()
 }

@@ -1,0 +1,139 @@
+package attempt
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"net"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"drydock/internal/gateway"
+	"drydock/internal/sandbox"
+)
+
+// box is a running sandbox on a checkout, joined to the gateway and to the
+// granted services.
+type box struct {
+	*sandbox.Sandbox
+	site    *Site
+	manager Manager
+	commit  string
+	network *network
+	session *gateway.Session
+	// ctx ends when the box's network cannot record or ask; stop gives the cause.
+	ctx  context.Context
+	stop context.CancelCauseFunc
+	// cleanups undo what open did, last first.
+	cleanups []func() error
+}
+
+// inBox runs use in a new sandbox. When it returns, nothing in there runs any more.
+func (s *Site) inBox(ctx context.Context, m Manager, at *place, use func(*box) error) error {
+	b := &box{site: s, manager: m, commit: at.commit}
+	b.ctx, b.stop = context.WithCancelCause(ctx)
+	defer b.stop(nil)
+	err := b.open(at)
+	if err == nil {
+		err = use(b)
+	}
+	for _, cleanup := range slices.Backward(b.cleanups) {
+		err = errors.Join(err, cleanup())
+	}
+	return err
+}
+
+func (b *box) open(at *place) error {
+	setup, err := b.site.Gateway.SandboxSetup(b.ctx, sandbox.HomeDir)
+	if err != nil {
+		return err
+	}
+	b.removeMountPointsLater(at.checkout.Dir())
+	if b.Sandbox, err = sandbox.Open(b.ctx, b.site.spec(at, setup)); err != nil {
+		return err
+	}
+	b.cleanups = append(b.cleanups, b.Close)
+	listener, err := b.Listen(gateway.Port)
+	if err != nil {
+		return err
+	}
+	b.network = &network{box: b}
+	b.session = b.site.Gateway.Serve(listener, b.network)
+	b.cleanups = append(b.cleanups, b.session.Close)
+	return b.openPorts(setup.LoopbackPorts)
+}
+
+// openPorts repeats ports of the host's loopback inside: granted services as they
+// are, and mirrors through the gateway.
+func (b *box) openPorts(mirrors []int) error {
+	services := b.site.Access.Services
+	for _, port := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(services, mirrors)))) {
+		listener, err := b.Listen(port)
+		if err != nil {
+			return err
+		}
+		if !slices.Contains(services, port) {
+			b.session.ServeLoopback(port, listener)
+			continue
+		}
+		b.cleanups = append(b.cleanups, listener.Close)
+		go forward(listener, func() (net.Conn, error) { return DialService(b.ctx, port) })
+	}
+	return nil
+}
+
+func (s *Site) spec(at *place, setup gateway.Setup) sandbox.Spec {
+	spec := sandbox.Spec{
+		Dir: at.checkout.Dir(), Workdir: s.Workdir, Home: at.slot.Home(), Launcher: s.Launcher,
+		Mounts: slices.Clone(s.Toolchain.Mounts), Files: map[string][]byte{}, CABundle: setup.CABundle,
+		Env: slices.Concat(s.Access.Env, s.toolchainEnv(at.tools), setup.Env),
+	}
+	for _, dir := range slices.Concat(at.checkout.SharedDirs(), s.Access.Mounts) {
+		spec.Mounts = append(spec.Mounts, sandbox.Mount{Source: dir, Target: dir})
+	}
+	maps.Copy(spec.Files, setup.Files)
+	for file, content := range s.Access.Files {
+		spec.Files[path.Join(s.Workdir, file)] = content
+	}
+	return spec
+}
+
+// toolchainEnv is the toolchains' environment with the tools first on PATH.
+func (s *Site) toolchainEnv(tools []string) []string {
+	var prefix string
+	for _, dir := range tools {
+		if below, inHome := strings.CutPrefix(dir, "~/"); inHome {
+			prefix += path.Join(sandbox.HomeDir, below) + ":"
+		} else {
+			prefix += path.Join(s.Workdir, dir) + ":"
+		}
+	}
+	env := slices.Clone(s.Toolchain.Env)
+	for i, pair := range env {
+		if dirs, ok := strings.CutPrefix(pair, "PATH="); ok {
+			env[i] = "PATH=" + prefix + dirs
+		}
+	}
+	return env
+}
+
+// removeMountPointsLater keeps the empty files that granted files are mounted
+// on out of the result.
+func (b *box) removeMountPointsLater(dir string) {
+	for file := range b.site.Access.Files {
+		if _, err := os.Lstat(filepath.Join(dir, file)); err == nil {
+			continue
+		}
+		b.cleanups = append(b.cleanups, func() error {
+			root, err := os.OpenRoot(dir)
+			if err != nil {
+				return err
+			}
+			_ = root.Remove(file) // the sandbox may have moved its folder
+			return root.Close()
+		})
+	}
+}

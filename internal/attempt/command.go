@@ -1,0 +1,233 @@
+package attempt
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"drydock/internal/event"
+	"drydock/internal/fault"
+	"drydock/internal/policy"
+	"drydock/internal/sandbox"
+)
+
+// The exit codes that shells and timeout(1) use.
+const (
+	exitTimeout       = 124
+	exitNotExecutable = 126
+	exitNotFound      = 127
+	exitInterrupted   = 130
+)
+
+// ErrInterrupted reports that the user pressed Ctrl-C.
+var ErrInterrupted = errors.New("interrupted")
+
+// Seat hands the user's streams to a command, until they are released.
+type Seat func() Streams
+
+// Streams are the user's ends of a command.
+type Streams struct {
+	Stdin  io.Reader
+	Stdout io.Writer
+	// Stderr is nil where it is the same terminal as Stdout.
+	Stderr io.Writer
+	// Terminal is nil for pipes.
+	Terminal *Terminal
+	Release  func()
+}
+
+// Terminal describes the user's terminal.
+type Terminal struct {
+	Size    func() Window
+	Resized <-chan os.Signal
+	// Left is closed when the user asks to end the program, whatever it does with Ctrl-C.
+	Left <-chan struct{}
+}
+
+// Window is a terminal's size.
+type Window = sandbox.WindowSize
+
+// step is one command to run in a box.
+type step struct {
+	event.Command
+	role    event.Role
+	timeout time.Duration
+	// seat is nil when nobody is at the command.
+	seat Seat
+}
+
+// running is a step under way.
+type running struct {
+	step
+	box        *box
+	process    *sandbox.Process
+	transcript *transcript
+	terminal   *Terminal
+	// startup is nil for a command that has to end by itself.
+	startup *startup
+}
+
+// run carries a step out and records how it went.
+func (b *box) run(s step) (event.CommandFinished, error) {
+	if err := b.manager.Record(b.ctx, event.CommandStarted{Role: s.role, Command: s.Text, Commit: b.commit, Direct: s.seat != nil}); err != nil {
+		return event.CommandFinished{}, err
+	}
+	began := time.Now()
+	r := &running{step: s, box: b}
+	r.transcript = newTranscript(b.site.Masker, func(p event.Payload) { _ = b.network.record(p) })
+	result, err := r.execute()
+	result.Stdout, result.Stderr = r.transcript.finish()
+	if err = cmp.Or(context.Cause(b.ctx), err); err != nil {
+		return event.CommandFinished{}, err
+	}
+	result.Role, result.Command, result.Commit = s.role, s.Text, b.commit
+	result.Seconds = time.Since(began).Round(time.Millisecond).Seconds()
+	if result.Outcome == event.Failed {
+		b.explain(&result)
+	}
+	return result, b.manager.Record(b.ctx, result)
+}
+
+func (r *running) execute() (event.CommandFinished, error) {
+	command := sandbox.Command{Argv: r.Argv, Stdout: r.transcript.Stdout, Stderr: r.transcript.Stderr}
+	if r.Argv == nil {
+		command.Argv = []string{r.box.site.shell(), "-c", r.Text}
+	}
+	if r.Script != "" {
+		// A terminal makes programs flush their prompts, and lets full-screen ones start.
+		command.Terminal, command.Env = &Window{Rows: 40, Cols: 120}, []string{"TERM=xterm", "NO_COLOR=1"}
+		r.startup = &startup{running: r}
+		defer r.startup.close()
+	}
+	if r.seat != nil {
+		streams := r.seat()
+		defer streams.Release()
+		r.connect(&command, streams)
+	}
+	var err error
+	r.process, err = r.box.Start(r.box.ctx, command)
+	switch {
+	case fault.Is(err, "command_not_found"):
+		return cannotStart(command, err, exitNotFound), nil
+	case fault.Is(err, "command_not_executable"):
+		return cannotStart(command, err, exitNotExecutable), nil
+	case err != nil:
+		return event.CommandFinished{}, err
+	}
+	return r.supervise()
+}
+
+func (s *Site) shell() string {
+	if s.Installed("bash") {
+		return "bash"
+	}
+	return "sh"
+}
+
+func (r *running) connect(command *sandbox.Command, streams Streams) {
+	command.Stdin, command.Stdout, command.Stderr = streams.Stdin, io.MultiWriter(r.transcript.Stdout, streams.Stdout), nil
+	if streams.Stderr != nil {
+		command.Stderr = io.MultiWriter(r.transcript.Stderr, streams.Stderr)
+	}
+	if r.terminal = streams.Terminal; r.terminal != nil {
+		command.Terminal, command.Env = new(r.terminal.Size()), []string{"TERM=xterm-256color"}
+	}
+}
+
+func cannotStart(command sandbox.Command, err error, code int) event.CommandFinished {
+	out := command.Stderr
+	if out == nil {
+		out = command.Stdout
+	}
+	fmt.Fprintf(out, "drydock: %v\r\n", err)
+	return event.CommandFinished{Outcome: event.Failed, ExitCode: code, Detail: "could not be started"}
+}
+
+// supervise waits for the command to end, start or run out of time.
+func (r *running) supervise() (event.CommandFinished, error) {
+	var status sandbox.Status
+	ended := make(chan error, 1)
+	go func() {
+		var err error
+		status, err = r.process.Wait()
+		ended <- err
+	}()
+	kill := func(result event.CommandFinished, err error) (event.CommandFinished, error) {
+		r.process.Kill()
+		<-ended
+		return result, err
+	}
+	terminal := cmp.Or(r.terminal, &Terminal{})
+	ticker := time.NewTicker(pollInterval)
+	defer ticker.Stop()
+	var used time.Duration
+	for last := time.Now(); ; {
+		select {
+		case err := <-ended:
+			if err != nil {
+				return event.CommandFinished{}, err
+			}
+			return r.judgeExit(status)
+		case <-terminal.Resized:
+			_ = r.process.Resize(terminal.Size())
+		case <-terminal.Left:
+			return kill(r.judgeLeft(), nil)
+		case now := <-ticker.C:
+			if !r.box.network.asking.Load() { // the user's thinking is not the command's time
+				used += now.Sub(last)
+			}
+			last = now
+			if result, over, err := r.startup.poll(); over || err != nil {
+				return kill(result, err)
+			}
+			if limit := r.timeLimit(); limit > 0 && used > limit {
+				return kill(r.judgeTimeout(limit), nil)
+			}
+		}
+	}
+}
+
+// timeLimit is zero while the user works with the program and set no limit.
+func (r *running) timeLimit() time.Duration {
+	switch {
+	case r.terminal != nil && r.startup.done():
+		return 0
+	case r.terminal != nil && r.startup == nil:
+		return r.timeout
+	}
+	return cmp.Or(r.timeout, policy.DefaultTimeout)
+}
+
+func (r *running) judgeExit(status sandbox.Status) (event.CommandFinished, error) {
+	result := event.CommandFinished{Outcome: event.Failed, ExitCode: status.Code, Detail: fmt.Sprintf("exited with code %d", status.Code)}
+	switch {
+	case status.Code == 0:
+		result.Outcome, result.Detail = event.Passed, "passed"
+	case r.terminal != nil && r.startup.done() && status.Code == exitInterrupted:
+		return r.startup.result(), nil
+	case r.terminal != nil && r.startup != nil && status.Code == exitInterrupted:
+		return result, ErrInterrupted
+	case status.Signal != "":
+		result.Detail = "was ended by " + status.Signal
+	}
+	return result, nil
+}
+
+func (r *running) judgeLeft() event.CommandFinished {
+	if r.startup.done() {
+		return r.startup.result()
+	}
+	return event.CommandFinished{Outcome: event.Blocked, ExitCode: exitInterrupted, Detail: "was stopped by you before it had passed"}
+}
+
+func (r *running) judgeTimeout(limit time.Duration) event.CommandFinished {
+	detail := fmt.Sprintf("timed out after %v", limit)
+	if r.startup != nil {
+		detail += ": it did not end, answer on a port or wait for input"
+	}
+	return event.CommandFinished{Outcome: event.Failed, ExitCode: exitTimeout, TimedOut: true, Detail: detail}
+}

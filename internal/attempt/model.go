@@ -1,0 +1,160 @@
+package attempt
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"time"
+
+	"drydock/internal/event"
+	"drydock/internal/gateway/inference"
+	"drydock/internal/model"
+	"drydock/internal/secret"
+)
+
+// Models says how to reach a run's model.
+type Models struct {
+	Adapters model.Adapters
+	Target   model.Target
+	Getenv   func(string) string
+	// StallTimeout is zero for the client's default.
+	StallTimeout time.Duration
+}
+
+func (c Models) transport(masker *secret.Masker, observer inference.Observer) (http.RoundTripper, error) {
+	t := c.Target
+	endpoint := inference.Endpoint{Protocol: string(t.Protocol), BaseURL: t.BaseURL, KeyHeader: t.KeyHeader, KeyPrefix: t.KeyPrefix, Key: t.Key}
+	return inference.NewTransport(endpoint, masker.Mask, observer, c.Getenv)
+}
+
+// Probe returns the target as its endpoint describes it. It makes no model call.
+func (c Models) Probe(ctx context.Context, masker *secret.Masker) (model.Target, error) {
+	transport, err := c.transport(masker, noCalls{})
+	if err != nil {
+		return model.Target{}, err
+	}
+	return model.Probe(ctx, c.Target, transport), nil
+}
+
+type noCalls struct{}
+
+func (noCalls) Calling(context.Context, inference.Call) error {
+	return errors.New("a probe may not call the model")
+}
+
+func (noCalls) Called(context.Context, inference.Result) {}
+
+// Model is one attempt's line to the model. It makes one request at a time,
+// each budgeted, recorded and metered.
+type Model struct {
+	Target  model.Target
+	manager Manager
+	masker  *secret.Masker
+	client  *model.Client
+	paid    []event.ModelReplied
+
+	// These describe the request under way.
+	reservation Reservation
+	streamed    int
+	stream      *batcher
+	meterErr    error
+}
+
+// Connect opens a line for one attempt. The paid replies answer its first
+// requests, so that a resumed attempt retraces its steps for nothing.
+func (c Models) Connect(bench Bench, paid []event.ModelReplied) (*Model, error) {
+	m := &Model{Target: c.Target, manager: bench.Manager, masker: bench.Masker, paid: paid}
+	transport, err := c.transport(bench.Masker, meter{m})
+	if err != nil {
+		return nil, err
+	}
+	var options []model.Option
+	if c.StallTimeout > 0 {
+		options = append(options, model.WithStallTimeout(c.StallTimeout))
+	}
+	m.client, err = model.NewClient(c.Adapters, c.Target, transport, options...)
+	return m, err
+}
+
+// Complete returns the model's reply, once that is on record.
+func (m *Model) Complete(ctx context.Context, request model.Request) (event.ModelReplied, error) {
+	if len(m.paid) > 0 {
+		reply := m.paid[0]
+		m.paid = m.paid[1:]
+		return reply, nil
+	}
+	m.reservation = m.expect(request)
+	var err error
+	if request.MaxOutput, err = m.manager.Reserve(ctx, m.reservation); err != nil {
+		return event.ModelReplied{}, err
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	m.stream = newBatcher(func(_, text string) {
+		if err := m.manager.Record(ctx, event.ModelText{Text: text}); err != nil {
+			cancel(err)
+		}
+	})
+	live := m.masker.Writer(m.stream.writer(""))
+	reply, err := m.client.Complete(ctx, request, model.Progress{
+		Text: func(delta string) {
+			m.streamed += len(delta)
+			_, _ = live.Write([]byte(delta))
+		},
+		Retrying: func(cause string, wait time.Duration) {
+			if err := m.manager.Record(ctx, event.ModelRetrying{Cause: cause, Seconds: wait.Seconds()}); err != nil {
+				cancel(err)
+			}
+		},
+	})
+	_ = live.Close()
+	m.stream.flush()
+	if err != nil {
+		return event.ModelReplied{}, cmp.Or(context.Cause(ctx), err)
+	}
+	replied := event.ModelReplied{Text: m.masker.MaskString(reply.Text), Truncated: reply.Truncated}
+	return replied, errors.Join(m.manager.Record(ctx, replied), m.meterErr)
+}
+
+func (m *Model) expect(request model.Request) Reservation {
+	expected := Reservation{InputTokens: model.EstimateTokens(request.System), OutputTokens: m.Target.MaxOutput}
+	for _, message := range request.Messages {
+		expected.InputTokens += model.EstimateTokens(message.Text)
+	}
+	if price := m.Target.Price; price != nil {
+		expected.InputPrice, expected.OutputPrice = max(price.Input, price.CacheWrite), price.Output
+	}
+	return expected
+}
+
+// meter sees every request on the wire, retries included.
+type meter struct{ *Model }
+
+func (m meter) Calling(ctx context.Context, call inference.Call) error {
+	m.streamed = 0
+	// A broken stream was paid for too, so a retry must fit the budget again.
+	if _, err := m.manager.Reserve(ctx, m.reservation); err != nil {
+		return err
+	}
+	return m.manager.Record(ctx, event.ModelCalling{Model: m.Target.String(), URL: call.URL, Body: string(call.Body)})
+}
+
+func (m meter) Called(ctx context.Context, result inference.Result) {
+	const bytesPerToken = 3
+	usage := result.Usage
+	estimated := !usage.Reported && result.Status == http.StatusOK
+	if estimated {
+		usage.Input = cmp.Or(usage.Input, int64(m.reservation.InputTokens))
+		usage.Output = max(usage.Output, int64(m.streamed/bytesPerToken))
+	}
+	metered := event.ModelMetered{
+		Status: result.Status, Input: usage.Input + usage.CacheRead + usage.CacheWrite, Output: usage.Output,
+		CacheRead: usage.CacheRead, CacheWrite: usage.CacheWrite, Estimated: estimated,
+	}
+	if price := m.Target.Price; price != nil {
+		metered.Cost = new(price.Cost(usage.Input, usage.Output, usage.CacheRead, usage.CacheWrite))
+	}
+	m.stream.flush()
+	m.meterErr = errors.Join(m.meterErr, m.manager.Record(ctx, metered))
+}

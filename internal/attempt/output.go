@@ -1,0 +1,128 @@
+package attempt
+
+import (
+	"io"
+	"sync"
+	"time"
+
+	"drydock/internal/event"
+	"drydock/internal/secret"
+	"drydock/internal/text"
+)
+
+const (
+	// Pieces of a stream are gathered for so long, or up to this size, into one event.
+	batchDelay = 50 * time.Millisecond
+	batchBytes = 64 << 10
+	// Of a command's output, this much is recorded as it comes, and the end of each stream.
+	recordedOutputBytes = 4 << 20
+	keptEndBytes        = 16 << 10
+)
+
+// batcher joins small writes to several streams, and keeps their order.
+type batcher struct {
+	emit func(stream, text string)
+
+	mu      sync.Mutex
+	stream  string
+	pending []byte
+	timer   *time.Timer
+}
+
+func newBatcher(emit func(stream, text string)) *batcher { return &batcher{emit: emit} }
+
+type writerFunc func(p []byte)
+
+func (f writerFunc) Write(p []byte) (int, error) {
+	f(p)
+	return len(p), nil
+}
+
+func (b *batcher) writer(stream string) io.Writer {
+	return writerFunc(func(p []byte) {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		if stream != b.stream || len(b.pending) >= batchBytes {
+			b.flushLocked()
+		}
+		if b.timer == nil {
+			b.timer = time.AfterFunc(batchDelay, b.flush)
+		}
+		b.stream, b.pending = stream, append(b.pending, p...)
+	})
+}
+
+func (b *batcher) flush() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.flushLocked()
+}
+
+func (b *batcher) flushLocked() {
+	if b.timer != nil {
+		b.timer.Stop()
+		b.timer = nil
+	}
+	if len(b.pending) > 0 {
+		b.emit(b.stream, string(b.pending))
+		b.pending = b.pending[:0]
+	}
+}
+
+// transcript turns a command's two streams into bounded, masked, plain events.
+type transcript struct {
+	Stdout, Stderr io.Writer
+
+	masker  *secret.Masker
+	batches *batcher
+	closers []io.Closer
+
+	mu       sync.Mutex
+	ends     map[string]string
+	total    int
+	lastSeen time.Time
+}
+
+func newTranscript(masker *secret.Masker, record func(event.Payload)) *transcript {
+	t := &transcript{masker: masker, ends: map[string]string{}, lastSeen: time.Now()}
+	t.batches = newBatcher(func(stream, piece string) {
+		t.mu.Lock()
+		before := t.total
+		t.total, t.lastSeen = t.total+len(piece), time.Now()
+		t.ends[stream] = text.End(t.ends[stream]+text.End(piece, keptEndBytes), keptEndBytes)
+		t.mu.Unlock()
+		if before >= recordedOutputBytes {
+			return
+		}
+		record(event.Output{Stream: stream, Text: piece})
+		if before+len(piece) >= recordedOutputBytes {
+			record(event.Notice{Message: "The command has printed 4 MB. Of the rest, only the end is kept."})
+		}
+	})
+	t.Stdout, t.Stderr = t.open("stdout"), t.open("stderr")
+	return t
+}
+
+// open adds a writer to a stream. Each writer is for one goroutine.
+func (t *transcript) open(stream string) io.Writer {
+	masked := t.masker.Writer(t.batches.writer(stream))
+	t.closers = append(t.closers, masked)
+	return text.NewPlainFilter(masked)
+}
+
+func (t *transcript) quietFor() time.Duration {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return time.Since(t.lastSeen)
+}
+
+// finish records what is pending and returns the end of each stream.
+func (t *transcript) finish() (stdout, stderr string) {
+	for _, closer := range t.closers {
+		_ = closer.Close()
+	}
+	t.batches.flush()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.ends["stdout"], t.ends["stderr"]
+}

@@ -1,0 +1,153 @@
+package cli
+
+import (
+	"math"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"drydock/internal/fault"
+	"drydock/internal/policy"
+	"drydock/internal/run"
+)
+
+// workFlags are the flags of the commands that do work.
+type workFlags struct {
+	set *pflag.FlagSet
+
+	autoApprove, require string
+	limits               policy.Limits
+	grants               policy.Grants
+
+	model, worker string
+
+	checks, files, images []string
+	setup, promptFile     string
+	noRun, clean          bool
+}
+
+// addRunFlags adds the flags that any run takes.
+func addRunFlags(command *cobra.Command) *workFlags {
+	set := command.Flags()
+	f := &workFlags{set: set}
+	set.StringVar(&f.autoApprove, "auto-approve", "", "answer yes at these `GATES`: run, packages, write")
+	set.Lookup("auto-approve").NoOptDefVal = policy.BareAutoApprove
+	set.DurationVar(&f.limits.Timeout.Duration, "timeout", 0, "end each command after this `TIME` (default 10m, and none while you use the program)")
+	set.StringArrayVar(&f.grants.AllowHosts, "allow-host", nil, "let the sandbox download from `HOST`")
+	set.StringArrayVar(&f.grants.AllowPost, "allow-post", nil, "let the sandbox send to `HOST` too")
+	set.StringArrayVar(&f.grants.Env, "env", nil, "let the sandbox see the variable `NAME`")
+	set.StringArrayVar(&f.grants.EnvFiles, "env-file", nil, "let the sandbox see `FILE` and its variables")
+	set.IntSliceVar(&f.grants.Services, "service", nil, "let the sandbox reach `PORT` on this machine's loopback")
+	return f
+}
+
+// withModel adds the flags of runs that call a model.
+func (f *workFlags) withModel() *workFlags {
+	f.set.StringVar(&f.model, "model", "", "the model, as `provider/model`")
+	f.set.StringVar(&f.worker, "worker", "reply", "the `WORKER` that does the task")
+	f.set.IntVar(&f.limits.Retries, "retries", policy.DefaultRetries, "send a failure back to the model up to `N` times")
+	f.set.Float64Var(&f.limits.MaxCost, "max-cost", 0, "spend at most this many `USD`")
+	f.set.Int64Var(&f.limits.MaxTokens, "max-tokens", 0, "use at most `N` tokens, in and out")
+	f.set.StringVar(&f.require, "require", "", "exit 1 unless the verdict is `ready`")
+	return f
+}
+
+func (f *workFlags) withSetup() *workFlags {
+	f.set.StringVar(&f.setup, "setup", "", "install the packages with `CMD`, or '' for none (default: detected)")
+	return f
+}
+
+func (f *workFlags) withClean() *workFlags {
+	f.set.BoolVar(&f.clean, "clean", false, "start from HEAD, without uncommitted changes")
+	return f
+}
+
+func (f *workFlags) withFiles() *workFlags {
+	f.set.StringArrayVar(&f.files, "file", nil, "show the model only the files that match `GLOB`")
+	return f
+}
+
+// withPrompt adds the flags of commands that take a prompt.
+func (f *workFlags) withPrompt() *workFlags {
+	f.set.StringVar(&f.promptFile, "prompt-file", "", "read the prompt from `FILE`")
+	f.set.StringArrayVar(&f.images, "image", nil, "show the model the picture in `FILE`")
+	f.set.StringArrayVar(&f.checks, "check", nil, "a `CMD` that must pass")
+	f.set.BoolVar(&f.noRun, "no-run", false, "run nothing, and go straight to the diff")
+	return f.withModel().withSetup()
+}
+
+func (f *workFlags) validate() error {
+	wrong := func(cause, fix string) error { return fault.Usage("usage", "%s", cause).WithFix("%s", fix) }
+	l := f.limits
+	switch {
+	case f.set.Changed("require") && f.require != string(policy.Ready):
+		return wrong("--require takes only the value ready", "Write --require ready, or leave it out.")
+	case f.set.Changed("worker") && f.worker != "reply":
+		return wrong("there is no worker named "+f.worker, "The only worker is reply.")
+	case l.Retries < 0:
+		return wrong("--retries cannot be negative", "Use 0 for no retries.")
+	case f.set.Changed("timeout") && l.Timeout.Duration < time.Millisecond:
+		return wrong("--timeout must be above zero", "Give a time such as 90s, 10m or 24h.")
+	case f.set.Changed("max-cost") && (!(l.MaxCost > 0) || math.IsInf(l.MaxCost, 0)), f.set.Changed("max-tokens") && l.MaxTokens <= 0:
+		return wrong("--max-cost and --max-tokens must be numbers above zero", "Leave the flag out for no cap.")
+	}
+	return nil
+}
+
+func (f *workFlags) approvedGates() ([]policy.Gate, error) {
+	if !f.set.Changed("auto-approve") {
+		return nil, nil
+	}
+	return policy.ParseAutoApprove(f.autoApprove)
+}
+
+// over returns the limits with those that flags set.
+func (f *workFlags) over(limits policy.Limits) policy.Limits {
+	if f.set.Changed("retries") {
+		limits.Retries = f.limits.Retries
+	}
+	if f.set.Changed("timeout") {
+		limits.Timeout = f.limits.Timeout
+	}
+	if f.set.Changed("max-cost") {
+		limits.MaxCost = f.limits.MaxCost
+	}
+	if f.set.Changed("max-tokens") {
+		limits.MaxTokens = f.limits.MaxTokens
+	}
+	return limits
+}
+
+// grantsFor returns the grants with each file named from the project, as a run stores it.
+func (a *app) grantsFor(project string, grants policy.Grants) (policy.Grants, error) {
+	var files []string
+	for _, file := range grants.EnvFiles {
+		dir, err := run.ProjectPath(filepath.Dir(a.path(file)))
+		if err != nil {
+			return grants, err
+		}
+		file = filepath.Join(dir, filepath.Base(file))
+		if inside, err := filepath.Rel(project, file); err == nil && filepath.IsLocal(inside) {
+			file = inside
+		}
+		files = append(files, file)
+	}
+	grants.EnvFiles = files
+	return grants, nil
+}
+
+// arguments checks the number of a command's arguments.
+func arguments(least, most int) cobra.PositionalArgs {
+	return func(command *cobra.Command, args []string) error {
+		switch {
+		case len(args) < least:
+			return fault.Usage("usage", "%s needs an argument", command.Name()).WithFix("Usage: drydock %s", command.Use)
+		case len(args) > most:
+			return fault.Usage("usage", "%s got %d arguments, and takes at most %d", command.Name(), len(args), most).
+				WithFix("Put text of several words in quotes. Usage: drydock %s", command.Use)
+		}
+		return nil
+	}
+}

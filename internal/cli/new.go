@@ -1,0 +1,31 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"drydock/internal/event"
+	"drydock/internal/run"
+)
+
+func (a *app) newCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "new DIR [PROMPT]",
+		Short: "Turn a prompt into a running codebase",
+		Long: `The model writes the files and a run.sh. Drydock runs that in the sandbox, sends
+failures back for repair, and writes the result to DIR if you accept the diff.
+DIR must be new or empty.`,
+		Example: `  drydock new todo "A to-do list web app in Flask, stored in SQLite"
+  drydock new snake --prompt-file snake.md --model anthropic/claude-sonnet-4-5
+  cat spec.md | drydock new api - --auto-approve --json`,
+		Args: arguments(1, 2),
+	}
+	w := &work{app: a, flags: addRunFlags(command).withPrompt()}
+	command.RunE = func(command *cobra.Command, args []string) error {
+		project, err := run.ProjectPath(a.path(args[0]))
+		if err != nil {
+			return err
+		}
+		return w.prompted(command.Context(), run.Request{Job: event.JobNew, Project: project}, args[1:], "What should it build?")
+	}
+	return command
+}

@@ -1,0 +1,218 @@
+// Package display turns runs into text for people: events as they happen, the
+// gates' questions, diffs and summaries. All untrusted text is made harmless here.
+package display
+
+import (
+	"fmt"
+	"strings"
+
+	"drydock/internal/event"
+	"drydock/internal/terminal"
+	"drydock/internal/text"
+)
+
+// Live shows a run's events in order.
+type Live struct {
+	Screen *terminal.Screen
+	// Replay is for a record that is read later: it shows all output, and the gates.
+	Replay bool
+
+	spec event.RunStarted
+	// command is the one under way, and quiet says that its output is left out.
+	command event.CommandStarted
+	quiet   bool
+	// replying is set once a reply's heading is on the screen.
+	replying bool
+}
+
+// Resume tells the view of a run that began before it did.
+func (v *Live) Resume(spec event.RunStarted) { v.spec = spec }
+
+// aside holds for exec, where the screen belongs to the user's command.
+func (v *Live) aside() bool { return v.spec.Job == event.JobExec && !v.Replay }
+
+func (v *Live) heading(format string, args ...any) {
+	v.Screen.Line("%s", v.Screen.Paint(terminal.Bold, "● "+text.Line(fmt.Sprintf(format, args...))))
+}
+
+func (v *Live) note(style terminal.Style, format string, args ...any) {
+	prefix := "  "
+	if v.aside() {
+		prefix = "drydock: "
+	}
+	v.Screen.Line("%s", v.Screen.Paint(style, prefix+text.Line(fmt.Sprintf(format, args...))))
+}
+
+func (v *Live) quote(piece string) {
+	v.Screen.Quote(text.Visible(strings.ReplaceAll(piece, "\r\n", "\n")))
+}
+
+// Show displays the next event.
+func (v *Live) Show(e event.Event) {
+	switch data := e.Data.(type) {
+	case event.RunStarted:
+		v.spec = data
+		v.showStart(e.Run)
+	case event.Notice:
+		v.note(terminal.Yellow, "%s", data.Message)
+	case event.AttemptStarted:
+		if data.Why != "" {
+			v.heading("Retry %d of %d: %s", e.Attempt-1, v.spec.Limits.Retries, data.Why)
+		}
+	case event.AttemptFinished:
+		if data.Unusable != nil {
+			v.note(terminal.Red, "✗ %s", data.Unusable.Problem)
+		}
+	case event.Answer:
+		if data.By == event.ByMemory && !v.aside() || v.Replay {
+			v.note(terminal.Faint, "%s: %s (%s)", gateNames(data.Gates), data.Choice, data.By)
+		}
+	default:
+		v.showModel(e.Data)
+		v.showCommand(e.Data)
+		v.showEnding(e.Data)
+	}
+}
+
+func (v *Live) showStart(id string) {
+	if v.aside() {
+		return
+	}
+	v.Screen.Line("%s", v.Screen.Paint(terminal.Faint, text.Line(fmt.Sprintf("Run %s: %s in %s", id, v.spec.Job, v.spec.Project))))
+	if grants := v.spec.Grants.String(); grants != "" {
+		v.note(terminal.Faint, "Granted: %s", grants)
+	}
+	if v.Replay {
+		v.quote(v.spec.Goal + "\n")
+	}
+}
+
+func (v *Live) showModel(payload event.Payload) {
+	switch data := payload.(type) {
+	case event.ModelCalling:
+		if !v.replying {
+			v.heading("Asking %s", data.Model)
+		}
+		v.replying = true
+		v.Screen.Progress("Waiting for the model")
+	case event.ModelText:
+		v.quote(data.Text)
+	case event.ModelRetrying:
+		v.note(terminal.Yellow, "%s. Trying again in %.0f s.", strings.TrimSuffix(data.Cause, "."), data.Seconds)
+	case event.ModelReplied:
+		v.replying = false
+		v.Screen.Progress("")
+		v.Screen.EndLine()
+	}
+}
+
+func (v *Live) showCommand(payload event.Payload) {
+	switch data := payload.(type) {
+	case event.CommandStarted:
+		v.startCommand(data)
+	case event.Output:
+		if !v.quiet {
+			v.quote(data.Text)
+		}
+	case event.Downloaded:
+		if !v.command.Direct {
+			v.Screen.Progress(text.Line("Fetched " + data.Name + " " + data.Version))
+		}
+		if v.Replay {
+			v.note(terminal.Faint, "Fetched %s %s, sha256 %s", data.Name, data.Version, data.SHA256)
+		}
+	case event.Denied:
+		if !v.aside() {
+			v.note(terminal.Yellow, "%s", data.Message)
+		}
+	case event.ProgramStarted:
+		if data.Address != "" {
+			v.note(terminal.Green, "The server has started. Open %s and press Ctrl-C when you are done.", data.Address)
+		}
+	case event.CommandFinished:
+		v.finishCommand(data)
+	}
+}
+
+func (v *Live) startCommand(command event.CommandStarted) {
+	v.command = command
+	secondary := command.Role == event.RoleBaseline || command.Role == event.RoleConfirm || v.aside()
+	v.quiet = (secondary || command.Direct) && !v.Replay
+	label := map[event.Role]string{
+		event.RoleSetup: "Setting up", event.RoleCheck: "Running",
+		event.RoleBaseline: "Running on the code as it was", event.RoleConfirm: "Running again with pinned versions",
+	}[command.Role]
+	switch {
+	case v.aside() && command.Role == event.RoleSetup:
+		v.note(terminal.Faint, "setting up: %s", command.Command)
+	case !v.aside():
+		v.heading("%s: %s", label, command.Command)
+	}
+	switch {
+	case !command.Direct:
+		v.Screen.Progress(label)
+	case !v.aside() && !v.Replay:
+		v.note(terminal.Faint, "The keyboard goes to the program. Ctrl-C ends it, and Ctrl-] if that fails.")
+	}
+}
+
+func (v *Live) finishCommand(result event.CommandFinished) {
+	v.Screen.Progress("")
+	if v.aside() && (v.command.Direct || result.Outcome == event.Passed) {
+		return
+	}
+	if v.quiet && !v.command.Direct && result.Outcome != event.Passed && result.Role != event.RoleBaseline {
+		v.quote(outputEnd(result.Stdout, result.Stderr))
+	}
+	style, mark := outcomeMark(result.Outcome)
+	if v.aside() {
+		mark = "set-up"
+	}
+	v.note(style, "%s %s (%.1f s)", mark, result.Detail, result.Seconds)
+}
+
+func (v *Live) showEnding(payload event.Payload) {
+	if !v.Replay {
+		return
+	}
+	switch data := payload.(type) {
+	case event.Granted:
+		v.note(terminal.Faint, "Granted: %s", data.Grants)
+	case event.RunParked:
+		v.heading("Waiting for an answer: %s", gateNames(data.Gates))
+	case event.RunInterrupted:
+		v.heading("Interrupted: %s", data.Message)
+	case event.RunResumed:
+		v.heading("Resumed")
+	case event.RunJudged:
+		v.heading("Verdict: %s", data.Verdict)
+		writeReasons(v.Screen, data.Reasons)
+	case event.Applied:
+		v.heading("Applied to %s", text.Count(len(data.Changed), "file"))
+	case event.Undone:
+		v.heading("Undone in %s", text.Count(len(data.Changed), "file"))
+	}
+}
+
+func outcomeMark(outcome event.Outcome) (terminal.Style, string) {
+	switch outcome {
+	case event.Passed:
+		return terminal.Green, "✓"
+	case event.Blocked:
+		return terminal.Yellow, "!"
+	}
+	return terminal.Red, "✗"
+}
+
+// outputEnd is the last lines of each stream.
+func outputEnd(streams ...string) string {
+	const most = 20
+	var out strings.Builder
+	for _, stream := range streams {
+		if stream = strings.TrimRight(stream, "\n"); stream != "" {
+			lines := strings.Split(stream, "\n")
+			out.WriteString(strings.Join(lines[max(0, len(lines)-most):], "\n") + "\n")
+		}
+	}
+	return out.String()
+}

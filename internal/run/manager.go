@@ -1,0 +1,87 @@
+// Package run is the manager. It alone owns a run's commits, state and policy:
+// it starts runs, leads them through the one pipeline, and applies results.
+package run
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"drydock/internal/fault"
+	"drydock/internal/ledger"
+	"drydock/internal/model"
+	"drydock/internal/policy"
+	"drydock/internal/text"
+)
+
+// Host is what the manager takes from the process that it runs in.
+type Host struct {
+	Environ  []string
+	Adapters model.Adapters
+}
+
+// Manager starts runs and looks after past ones.
+type Manager struct {
+	Host
+	home   policy.Home
+	config policy.Config
+	ledger *ledger.Ledger
+}
+
+// Open reads the user's config and opens their state.
+func Open(host Host) (*Manager, error) {
+	m := &Manager{Host: host}
+	var err error
+	if m.home, err = policy.FindHome(m.Getenv); err != nil {
+		return nil, err
+	}
+	data, err := text.ReadFile(m.home.ConfigFile(), policy.MaxConfigBytes)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fault.Usage("bad_config", "cannot read %s: %w", m.home.ConfigFile(), err).WithFix("Correct the file, or move it away.")
+	}
+	if m.config, err = policy.ParseConfig(m.home.ConfigFile(), data); err != nil {
+		return nil, err
+	}
+	if m.ledger, err = ledger.Open(m.home.State); err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+// Close closes the state.
+func (m *Manager) Close() error { return m.ledger.Close() }
+
+// Config is the user's config.
+func (m *Manager) Config() policy.Config { return m.config }
+
+// Getenv returns a variable of the host's environment; the last setting counts.
+func (h Host) Getenv(name string) string {
+	for _, pair := range slices.Backward(h.Environ) {
+		if key, value, _ := strings.Cut(pair, "="); key == name {
+			return value
+		}
+	}
+	return ""
+}
+
+// absolute resolves a path of the config or a grant.
+func (m *Manager) absolute(dir, path string) string {
+	if below, inHome := strings.CutPrefix(path, "~/"); inHome || path == "~" {
+		return filepath.Join(m.Getenv("HOME"), strings.TrimPrefix(below, "~"))
+	}
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
+}
+
+// installed reports whether a program is on the PATH that a sandbox gets.
+func installed(env []string, program string) bool {
+	return slices.ContainsFunc(filepath.SplitList(Host{Environ: env}.Getenv("PATH")), func(dir string) bool {
+		info, err := os.Stat(filepath.Join(dir, program))
+		return err == nil && !info.IsDir() && info.Mode()&0o111 != 0
+	})
+}

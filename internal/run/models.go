@@ -1,0 +1,58 @@
+package run
+
+import (
+	"cmp"
+	"context"
+
+	"drydock/internal/attempt"
+	"drydock/internal/event"
+	"drydock/internal/fault"
+	"drydock/internal/model"
+	"drydock/internal/policy"
+)
+
+func (r *run) chooseModel(ctx context.Context, name string, limits policy.Limits) error {
+	m := r.manager
+	target, err := model.Resolve(name, m.Getenv, modelOverrides(m.config))
+	if err != nil {
+		return err
+	}
+	models := attempt.Models{Adapters: m.Adapters, Target: target, Getenv: m.Getenv, StallTimeout: m.config.StallTimeout.Duration}
+	if models.Target, err = models.Probe(ctx, r.site.Masker); err != nil {
+		return err
+	}
+	if limits.MaxCost > 0 && models.Target.Price == nil {
+		return fault.Usage("unknown_price", "the price of %v is unknown, so a cap on cost cannot be kept", models.Target).
+			WithFix("Use --max-tokens, or set input_price and output_price under [models.%q] in %s.", models.Target.String(), m.home.ConfigFile())
+	}
+	r.models = &models
+	return nil
+}
+
+// reachModel returns the run's model. A resumed run needs a key only if it gets this far.
+func (r *run) reachModel(ctx context.Context) (attempt.Models, error) {
+	if r.models == nil {
+		if err := r.chooseModel(ctx, r.state.Spec.Model, r.state.Spec.Limits); err != nil {
+			return attempt.Models{}, err
+		}
+	}
+	if target := r.models.Target; target.Defaulted && len(r.state.Attempts) == 1 {
+		return *r.models, r.record(event.Notice{Message: "No model was named, so this uses " + target.String() + ". Choose another with --model."})
+	}
+	return *r.models, nil
+}
+
+func modelOverrides(config policy.Config) map[string]model.Override {
+	overrides := map[string]model.Override{}
+	for name, c := range config.Models {
+		override := model.Override{Window: c.Window, MaxOutput: c.MaxOutput}
+		if c.InputPrice != nil {
+			override.Price = &model.Price{
+				Input: *c.InputPrice, Output: *c.OutputPrice,
+				CacheRead: *cmp.Or(c.CacheReadPrice, c.InputPrice), CacheWrite: *cmp.Or(c.CacheWritePrice, c.InputPrice),
+			}
+		}
+		overrides[name] = override
+	}
+	return overrides
+}

@@ -1,0 +1,93 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"drydock/internal/event"
+	"drydock/internal/fault"
+	"drydock/internal/policy"
+	"drydock/internal/stack"
+)
+
+// chooseRecipe fixes the run's set-up and checks: from flags, else the user's
+// config, else what the base looks like.
+func (r *run) chooseRecipe(ctx context.Context, request Request, config policy.ProjectConfig, spec *event.RunStarted) error {
+	recipe := &spec.Recipe
+	var stacks []stack.Stack
+	var tree stack.Tree
+	if spec.Job != event.JobExec || !stack.UsesNoPackages(request.Argv) {
+		var err error
+		if tree, err = r.site.Trees.At(ctx, spec.Base); err != nil {
+			return err
+		}
+		stacks = stack.Detect(tree, r.site.Installed)
+	}
+	switch {
+	case spec.Job == event.JobExec:
+		recipe.Checks = []event.Command{{Text: spec.Goal, Argv: request.Argv, Typed: true}}
+	case spec.Job == event.JobNew:
+		recipe.Checks = append([]event.Command{stack.StartCheck()}, typed(request.Checks...)...)
+	case len(request.Checks) > 0:
+		recipe.Checks = typed(request.Checks...)
+	case request.Revises != nil && request.Revises.Spec.Job != event.JobExec:
+		*recipe = request.Revises.Spec.Recipe
+		stacks = nil
+	case len(config.Checks) > 0:
+		recipe.Checks = typed(config.Checks...)
+	default:
+		stacks = slices.DeleteFunc(stacks, func(s stack.Stack) bool { return s.Check == "" })
+		if err := r.detectChecks(ctx, spec, tree, stacks); err != nil {
+			return err
+		}
+	}
+	addSetup(recipe, slices.DeleteFunc(stacks, func(s stack.Stack) bool { return !r.site.Installed(s.Needs) }))
+	if setup := cmp.Or(request.Setup, config.Setup); setup != nil {
+		recipe.Setup = typed(*setup)
+	}
+	recipe.Builds = recipe.Builds || slices.ContainsFunc(recipe.Checks, func(c event.Command) bool { return c.Script != "" })
+	return nil
+}
+
+func (r *run) detectChecks(ctx context.Context, spec *event.RunStarted, tree stack.Tree, stacks []stack.Stack) error {
+	for _, s := range stacks {
+		if !r.site.Installed(s.Needs) && !spec.NoRun {
+			return fault.Usage("missing_toolchain", "this is a %s project, but %s is not installed or not on PATH", s.Name, s.Needs).
+				WithFix("Install %s. Or name another check with --check CMD, or skip the checks with --no-run.", s.Needs)
+		}
+		spec.Recipe.Checks = append(spec.Recipe.Checks, event.Command{Text: s.Check})
+	}
+	if !tree.Has(stack.RunScript) {
+		return nil
+	}
+	// Beside real tests, a run.sh that Drydock did not write could do anything.
+	generated, err := r.manager.madeByNew(ctx, spec.Project)
+	if generated || len(stacks) == 0 {
+		spec.Recipe.Checks = append(spec.Recipe.Checks, stack.StartCheck())
+	}
+	return err
+}
+
+func addSetup(recipe *event.Recipe, stacks []stack.Stack) {
+	for _, s := range stacks {
+		recipe.Builds = true
+		if s.Setup != "" {
+			recipe.Setup = append(recipe.Setup, event.Command{Text: s.Setup})
+		}
+		if s.Tools != "" {
+			recipe.Tools = append(recipe.Tools, strings.Split(s.Tools, ":")...)
+		}
+	}
+}
+
+func typed(texts ...string) []event.Command {
+	var commands []event.Command
+	for _, text := range texts {
+		if strings.TrimSpace(text) != "" {
+			commands = append(commands, event.Command{Text: text, Typed: true})
+		}
+	}
+	return commands
+}

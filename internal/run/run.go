@@ -1,0 +1,129 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"drydock/internal/attempt"
+	"drydock/internal/event"
+	"drydock/internal/fault"
+	"drydock/internal/policy"
+)
+
+// User is the front end of a run: it shows events and puts questions.
+type User struct {
+	// Show is called with each event once it is stored, one at a time.
+	Show func(event.Event)
+	// Ask returns a choice, with the text of a revision, or ErrNoAnswer.
+	Ask func(ctx context.Context, question event.Question, state *State) (event.Choice, string, error)
+	// Seat lends the user's streams to a command.
+	Seat attempt.Seat
+	// Present says that a person is at a terminal.
+	Present bool
+	// AutoApprove are the gates that this one command answers by flag.
+	AutoApprove []policy.Gate
+}
+
+var (
+	// ErrNoAnswer is what User.Ask returns at the end of input.
+	ErrNoAnswer = errors.New("there is no answer to the question")
+	// ErrParked reports a run that waits at a gate.
+	ErrParked = errors.New("the run waits for an answer")
+	// ErrInterrupted reports a run that the user stopped with Ctrl-C.
+	ErrInterrupted = attempt.ErrInterrupted
+)
+
+// journal adds events to a run that this process owns, and keeps its state.
+type journal struct {
+	manager *Manager
+	user    User
+	// mu orders the events of concurrent work, and guards state while there is any.
+	mu    sync.Mutex
+	state *State
+}
+
+func (j *journal) record(payload event.Payload) error { return j.recordIn(event.Scope{}, payload) }
+
+func (j *journal) recordIn(scope event.Scope, payload event.Payload) error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	e, err := j.manager.ledger.Append(j.state.ID, scope, payload)
+	if err != nil {
+		return err
+	}
+	j.state.Fold(e)
+	j.user.Show(e)
+	return nil
+}
+
+// run is a run that this process is carrying out.
+type run struct {
+	*journal
+	site *attempt.Site
+	// models is nil until the model is needed.
+	models *attempt.Models
+	// guided is the number of the last event that was searched for guidance.
+	guided int64
+}
+
+// drive takes the run as far as it goes, and records why if it stops short.
+func (r *run) drive(ctx context.Context) (*State, error) {
+	defer func() { r.state.Live = false }()
+	for step := r.nextStep(); step != nil; step = r.nextStep() {
+		err := context.Cause(ctx)
+		if err == nil {
+			err = step(ctx)
+		}
+		if err == nil {
+			continue
+		}
+		if ctx.Err() != nil {
+			err = context.Cause(ctx)
+		}
+		if !r.state.Finished && !errors.Is(err, ErrParked) {
+			// If this fails too, the run still reads as interrupted once its lock is gone.
+			_ = r.record(event.RunInterrupted{Reason: r.stopReason(err)})
+		}
+		return r.state, err
+	}
+	return r.state, nil
+}
+
+func (r *run) stopReason(err error) event.Reason {
+	if errors.Is(err, ErrInterrupted) {
+		return reason("interrupted", "you stopped it")
+	}
+	explained := fault.Explain(err)
+	return event.Reason{Code: explained.Code, Message: r.site.Masker.MaskString(explained.Cause)}
+}
+
+// seam is the manager as one attempt sees it.
+type seam struct {
+	*run
+	scope event.Scope
+}
+
+func (r *run) scoped(number int) attempt.Manager {
+	return seam{r, event.Scope{Task: taskID, Attempt: number}}
+}
+
+func (r *run) current() attempt.Manager { return r.scoped(len(r.state.Attempts)) }
+
+func (s seam) Record(_ context.Context, payload event.Payload) error {
+	return s.recordIn(s.scope, payload)
+}
+
+func (s seam) Guidance(context.Context) ([]string, error) {
+	var advice []string
+	for e, err := range s.manager.ledger.Events(s.state.ID, s.guided, event.Transcript()...) {
+		if err != nil {
+			return nil, err
+		}
+		if guided, ok := e.Data.(event.Guided); ok {
+			advice = append(advice, guided.Text)
+		}
+		s.guided = e.Seq
+	}
+	return advice, nil
+}

@@ -1,0 +1,222 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"drydock/internal/attempt"
+	"drydock/internal/environment"
+	"drydock/internal/event"
+	"drydock/internal/fault"
+	"drydock/internal/ledger"
+	"drydock/internal/model"
+	"drydock/internal/policy"
+	"drydock/internal/repo"
+	"drydock/internal/sandbox"
+	"drydock/internal/secret"
+	"drydock/internal/worker/replier"
+)
+
+// Request asks for a new run.
+type Request struct {
+	Job event.Job
+	// Project comes from ProjectPath.
+	Project string
+	// Goal is the prompt, and Argv the command of an exec. A revision without a
+	// goal checks the result again.
+	Goal string
+	Argv []string
+	// Revises is the finished run whose result a revision starts from.
+	Revises *State
+	Images  []event.Image
+	Only    []string
+	Model   string
+	Checks  []string
+	// Setup is nil to have it detected, and empty for none.
+	Setup  *string
+	NoRun  bool
+	Clean  bool
+	Limits policy.Limits
+	Grants policy.Grants
+}
+
+// Start makes a run and takes it as far as it goes. The state is nil only if
+// the request was refused before there was a run.
+func (m *Manager) Start(ctx context.Context, request Request, user User) (*State, error) {
+	if request.Revises == nil {
+		if err := m.checkProject(request.Project, request.Job == event.JobNew); err != nil {
+			return nil, err
+		}
+	}
+	id := ledger.NewRunID()
+	lock, err := m.ledger.Own(id)
+	if err != nil {
+		return nil, err
+	}
+	defer lock.Release()
+	r, err := m.newRun(ctx, &State{ID: id, Live: true}, request.Project, user)
+	if err != nil {
+		return nil, err
+	}
+	defer r.closeGateway()
+	spec, err := r.plan(ctx, request)
+	if err == nil {
+		err = r.record(spec)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return r.drive(ctx)
+}
+
+// Resumption is what may change when a run is resumed.
+type Resumption struct {
+	// Model is empty to keep the run's.
+	Model  string
+	Limits policy.Limits
+	Grants policy.Grants
+}
+
+// Resume takes up a run that is waiting or was interrupted. Nothing that is on
+// record is done or paid for again.
+func (m *Manager) Resume(ctx context.Context, id string, with Resumption, user User) (*State, error) {
+	state, release, err := m.own(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	if state.Finished {
+		return state, nil
+	}
+	r, err := m.newRun(ctx, state, state.Spec.Project, user)
+	if err != nil {
+		return nil, err
+	}
+	defer r.closeGateway()
+	if err := r.grant(ctx, state.Spec.Project, state.Spec.Grants.With(with.Grants)); err != nil {
+		return nil, err
+	}
+	resumed := event.RunResumed{Model: state.Spec.Model, Limits: with.Limits}
+	if with.Model != "" {
+		if err := r.chooseModel(ctx, with.Model, with.Limits); err != nil {
+			return nil, err
+		}
+		resumed.Model = r.models.Target.String()
+	}
+	err = r.record(resumed)
+	if err == nil && with.Grants.String() != "" {
+		err = r.record(event.Granted{Grants: with.Grants})
+	}
+	if err != nil {
+		return nil, err
+	}
+	return r.drive(ctx)
+}
+
+func (m *Manager) newRun(ctx context.Context, state *State, project string, user User) (*run, error) {
+	store, err := m.openRepo(ctx, project)
+	if err != nil {
+		return nil, err
+	}
+	toolchain := sandbox.Toolchains(m.Environ, project, m.home.Folders()...)
+	r := &run{journal: &journal{manager: m, user: user, state: state}}
+	r.site = &attempt.Site{
+		Repo: store, Trees: attempt.NewTrees(store), Masker: &secret.Masker{}, Withheld: r.describeWithheld,
+		Environments: environment.Store{
+			Root: filepath.Join(m.home.Cache, "environments"), Project: storeName(project), CapBytes: int64(m.config.EnvironmentsGB * (1 << 30)),
+		},
+		Toolchain: toolchain, Launcher: m.config.Launcher, Workdir: path.Join("/workspace", shortName(project)),
+		Installed: func(program string) bool { return installed(toolchain.Env, program) },
+	}
+	for _, name := range model.KeyVariables() {
+		if key := m.Getenv(name); len(key) >= shortestRealKey {
+			r.site.Masker.Add(name, key)
+		}
+	}
+	return r, nil
+}
+
+// Local servers are given stand-ins such as "ollama", which code mentions too.
+const shortestRealKey = 12
+
+// plan fixes all that the run will do, and refuses what would fail later.
+func (r *run) plan(ctx context.Context, request Request) (event.RunStarted, error) {
+	config := r.manager.projectConfig(request.Project)
+	var revised event.RunStarted
+	if request.Revises != nil {
+		revised = request.Revises.Spec
+	}
+	spec := event.RunStarted{
+		Job: request.Job, Project: request.Project, Images: request.Images,
+		Only: request.Only, NoRun: request.NoRun, Limits: request.Limits,
+		Grants: policy.Grants{Mounts: r.manager.config.Mounts}.With(config.Grants).With(request.Grants),
+	}
+	if err := r.grant(ctx, spec.Project, spec.Grants); err != nil {
+		return spec, err
+	}
+	if spec.Goal = r.site.Masker.MaskString(request.Goal); spec.Job != event.JobExec {
+		if err := r.chooseModel(ctx, cmp.Or(request.Model, revised.Model, r.manager.config.Model), spec.Limits); err != nil {
+			return spec, err
+		}
+		spec.Model = r.models.Target.String()
+	}
+	if err := r.chooseBase(ctx, request, &spec); err != nil {
+		return spec, err
+	}
+	if spec.Recheck = request.Revises != nil && spec.Goal == ""; spec.Recheck {
+		spec.Goal, spec.Earlier = request.Revises.Spec.Goal, request.Revises.Spec.Earlier
+	}
+	if err := r.chooseRecipe(ctx, request, config, &spec); err != nil {
+		return spec, err
+	}
+	if err := r.checkSelection(ctx, spec); err != nil || spec.Job == event.JobExec || spec.NoRun || len(spec.Recipe.Checks) == 0 {
+		return spec, err
+	}
+	return spec, r.site.TrySandbox(ctx)
+}
+
+func (r *run) chooseBase(ctx context.Context, request Request, spec *event.RunStarted) error {
+	earlier := request.Revises
+	if earlier != nil && (earlier.Judged == nil || earlier.Judged.Commit == "") {
+		return fault.Usage("no_result", "run %s has no result to revise", earlier.ID).WithFix("See where it stands with: drydock show %s", earlier.ID)
+	}
+	if earlier != nil {
+		spec.Revises = earlier.ID
+	}
+	// Once a result is applied, the folder holds it, with whatever the user did since.
+	if earlier != nil && !earlier.Applied {
+		spec.Base, spec.From, spec.Withheld = earlier.Spec.Base, earlier.Judged.Commit, earlier.Spec.Withheld
+		spec.Earlier = append(slices.Clone(earlier.Spec.Earlier), earlier.Spec.Goal)
+		return nil
+	}
+	snapshot, err := r.site.Repo.Snapshot(ctx, repo.SnapshotOptions{Clean: request.Clean})
+	spec.Base, spec.From, spec.Withheld = snapshot.Commit, snapshot.Commit, snapshot.Withheld
+	if err == nil && spec.Job != event.JobExec && spec.Job != event.JobNew {
+		spec.Earlier, err = r.manager.earlierRequests(ctx, spec.Project)
+	}
+	return err
+}
+
+func (r *run) checkSelection(ctx context.Context, spec event.RunStarted) error {
+	for _, glob := range spec.Only {
+		tree, err := r.site.Trees.At(ctx, spec.From)
+		if err != nil {
+			return err
+		}
+		if slices.ContainsFunc(tree.Paths, func(file string) bool { return replier.Selects([]string{glob}, file) }) {
+			continue
+		}
+		problem := "matches no file of the project"
+		if !doublestar.ValidatePattern(glob) {
+			problem = "is not a valid glob"
+		}
+		return fault.Usage("usage", "--file %s %s", glob, problem).
+			WithFix("Name files relative to the project, such as 'src/**/*.go'. Ignored and secret files are left out.")
+	}
+	return nil
+}

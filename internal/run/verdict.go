@@ -1,0 +1,135 @@
+package run
+
+import (
+	"fmt"
+	"strings"
+
+	"drydock/internal/event"
+	"drydock/internal/policy"
+	"drydock/internal/text"
+)
+
+const codeSensitivePath = "sensitive_path"
+
+func reason(code, format string, args ...any) event.Reason {
+	return event.Reason{Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+// judge gives the verdict on a run whose work is over. Only the checks on the
+// final tree count; what a worker says does not.
+func judge(s *State, files []event.File) event.RunJudged {
+	if last := s.latest().Result; last.Unusable != nil && s.Head() == s.Spec.From && !s.Spec.Recheck {
+		return event.RunJudged{Verdict: policy.Rejected, Reasons: []event.Reason{
+			reason("no_result", "%s gave no usable reply. The last one: %s", text.Count(len(s.Attempts), "attempt"), last.Unusable.Problem),
+		}}
+	}
+	judged := event.RunJudged{Commit: s.Head(), Files: files}
+	judged.Verdict, judged.Reasons = judgeChecks(s)
+	if sensitive := sensitivePaths(files); len(sensitive) > 0 {
+		judged.Reasons = append(judged.Reasons,
+			reason(codeSensitivePath, "it changes what tools on this machine obey unasked: %s", text.List(sensitive, 10)))
+		if judged.Verdict == policy.Ready {
+			judged.Verdict = policy.NeedsReview
+		}
+	}
+	return judged
+}
+
+func judgeChecks(s *State) (policy.Verdict, []event.Reason) {
+	review := func(code, message string) (policy.Verdict, []event.Reason) {
+		return policy.NeedsReview, []event.Reason{{Code: code, Message: message}}
+	}
+	verified := s.verified()
+	failure, failed := s.failure()
+	switch {
+	case failed && failure.Outcome == event.Blocked:
+		return policy.NeedsReview, blockedReasons(failure)
+	case failed:
+		return policy.Rejected, failedReasons(s, failure)
+	case s.Spec.Job != event.JobExec && !s.Spec.Recheck && (s.Head() == s.Spec.From || s.Head() == s.Spec.Base):
+		return review("no_change", "the model found nothing to change")
+	case s.Spec.NoRun:
+		return review("not_run", "nothing was run, because of --no-run")
+	case verified == nil:
+		return review("no_checks", "the project has no checks that Drydock knows; name one with --check")
+	case verified.Declined:
+		return review("not_run", "nothing was run, because you declined")
+	}
+	var reasons []event.Reason
+	for _, result := range verified.Results {
+		if result.Role != event.RoleSetup {
+			reasons = append(reasons, reason("check_passed", "`%s` %s", result.Command, result.Detail))
+		}
+	}
+	return policy.Ready, reasons
+}
+
+func failedReasons(s *State, failure event.CommandFinished) []event.Reason {
+	code := "check_failed"
+	if failure.Role == event.RoleSetup {
+		code = "setup_failed"
+	}
+	reasons := []event.Reason{reason(code, "`%s` %s", failure.Command, failure.Detail)}
+	if s.Spec.Job != event.JobExec && s.OnBase[failure.Command].Outcome == event.Failed {
+		reasons = append(reasons, reason("failed_on_base", "it fails on the base too, without this change"))
+	}
+	if unusable := s.latest().Result.Unusable; unusable != nil {
+		reasons = append(reasons, reason("unusable_reply", "the last repair could not be applied: %s", unusable.Problem))
+	}
+	return reasons
+}
+
+func blockedReasons(failure event.CommandFinished) []event.Reason {
+	reasons := []event.Reason{reason("check_blocked", "`%s` %s", failure.Command, failure.Detail)}
+	for _, obstacle := range failure.Obstacles {
+		if flags := GrantFlags(obstacle); flags != "" {
+			obstacle.Message += " (to allow it: " + flags + ")"
+		}
+		reasons = append(reasons, obstacle.Reason)
+	}
+	return reasons
+}
+
+// GrantFlags is the command-line text that would remove the obstacles.
+func GrantFlags(obstacles ...event.Obstacle) string {
+	var grants policy.Grants
+	packages := ""
+	for _, obstacle := range obstacles {
+		if grants = grants.With(obstacle.Grants); obstacle.Packages {
+			packages = "--auto-approve=packages"
+		}
+	}
+	return strings.TrimSpace(packages + " " + grants.Flags())
+}
+
+// Obstacles are what kept the run's last check from passing.
+func (s *State) Obstacles() []event.Obstacle {
+	failure, _ := s.blocked()
+	return failure.Obstacles
+}
+
+func sensitivePaths(files []event.File) []string {
+	var found []string
+	for _, file := range files {
+		for _, path := range []string{file.Path, file.OldPath} {
+			if path != "" && policy.IsSensitive(path) {
+				found = append(found, path)
+			}
+		}
+	}
+	return found
+}
+
+// Caution says why the result is written only by an apply that names the run;
+// it is empty for an ordinary result.
+func (s *State) Caution() string {
+	switch {
+	case s.Judged == nil:
+		return ""
+	case len(sensitivePaths(s.Judged.Files)) > 0:
+		return "it changes files that tools on this machine obey unasked: " + text.List(sensitivePaths(s.Judged.Files), 10)
+	case s.Judged.Verdict == policy.Rejected:
+		return "it was rejected"
+	}
+	return ""
+}
