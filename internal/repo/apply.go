@@ -27,11 +27,11 @@ type Outcome struct {
 
 // Applied reports whether the run's result is in the project.
 func (r *Repo) Applied(id string) (bool, error) {
-	unlock, err := r.lockProject(context.Background(), shared)
+	lock, err := r.lockProject(context.Background())
 	if err != nil {
 		return false, err
 	}
-	defer unlock()
+	defer lock.Release()
 	record, err := r.appliedRecord(id)
 	return record != nil, err
 }
@@ -39,11 +39,11 @@ func (r *Repo) Applied(id string) (bool, error) {
 // Apply makes the changes from base to result in the project, all or none,
 // merged with the user's edits since base. The id names the run.
 func (r *Repo) Apply(ctx context.Context, id, base, result string) (Outcome, error) {
-	unlock, err := r.lockProject(ctx, exclusive)
+	lock, err := r.lockProject(ctx)
 	if err != nil {
 		return Outcome{}, err
 	}
-	defer unlock()
+	defer lock.Release()
 	if record, err := r.appliedRecord(id); err != nil {
 		return Outcome{}, err
 	} else if record != nil && record.result == result {
@@ -109,7 +109,7 @@ func (p *planner) planApply(ctx context.Context, baseCommit string) error {
 // planFile merges one file in its stored form, where line endings do not differ.
 func (p *planner) planFile(ctx context.Context, name string, base, result side) error {
 	from, to, at := base.files[name], result.files[name], p.prefix+name
-	if err := p.checkWay(at, base); err != nil {
+	if err := p.checkWay(ctx, name, base); err != nil {
 		return err
 	}
 	current, raw, err := p.current(at)
@@ -132,17 +132,17 @@ func (p *planner) planFile(ctx context.Context, name string, base, result side) 
 	if err != nil {
 		return err
 	}
-	if why != "" {
-		p.conflict(at, why)
-		return nil
-	}
 	after := withResultMode(current, merged.kind, from.Mode, to.Mode)
-	if merged.equal(ours) && after.mode == current.mode {
+	if why == "" && merged.equal(ours) && after.mode == current.mode {
 		return nil
 	}
 	if withheld, err := base.withholds(ctx, name, current); withheld || err != nil {
 		p.conflict(at, "it is an untracked secret file")
 		return err
+	}
+	if why != "" {
+		p.conflict(at, why)
+		return nil
 	}
 	if !merged.equal(theirs) {
 		p.merged = append(p.merged, name)
@@ -157,14 +157,22 @@ func (p *planner) planFile(ctx context.Context, name string, base, result side) 
 }
 
 // checkWay refuses a path through a link that leads out, unless the base has that link.
-func (p *planner) checkWay(at string, base side) error {
-	for dir := path.Dir(at); len(dir) > len(p.prefix) && dir != "."; dir = path.Dir(dir) {
-		if base.files[dir[len(p.prefix):]].Mode == object.ModeLink {
+func (p *planner) checkWay(ctx context.Context, name string, base side) error {
+	in, err := base.scopes.of(ctx, path.Dir(name))
+	if err != nil {
+		return err
+	}
+	if in.holdsGitData(path.Base(name)) {
+		return unsafePath(name, "it is inside the project's Git folder")
+	}
+	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
+		if base.files[dir].Mode == object.ModeLink {
 			return nil // The result puts a folder in its place.
 		}
 	}
+	at := p.prefix + name
 	resolved, err := resolve(p.dir, at, false)
-	if err == nil && resolved != at && base.files[at[len(p.prefix):]].ID != "" {
+	if err == nil && resolved != at && base.files[name].ID != "" {
 		p.conflict(at, "a link has taken the place of its folder")
 	}
 	return err

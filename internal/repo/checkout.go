@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"drydock/internal/repo/nofollow"
@@ -49,6 +50,9 @@ func (r *Repo) Checkout(ctx context.Context, dir, commit string, options Checkou
 	if err != nil {
 		return nil, err
 	}
+	if strings.HasPrefix(r.project+"/", filepath.Join(realPath(filepath.Dir(dir)), filepath.Base(dir))+"/") {
+		return nil, fmt.Errorf("a checkout in %s would overwrite the project", dir)
+	}
 	c := &Checkout{repo: r, dir: dir, owner: options.Owner, written: map[string]bool{}}
 	if os.Geteuid() != 0 {
 		c.owner = Owner{os.Geteuid(), os.Getegid()}
@@ -63,10 +67,11 @@ func (r *Repo) Checkout(ctx context.Context, dir, commit string, options Checkou
 	defer root.Close()
 
 	m := loadManifest(c.manifestPath())
-	if m.key != c.key() {
+	if !strings.HasPrefix(m.key, c.ownerKey()) {
 		m = &manifest{}
 	}
-	c.manifest = m
+	// The products outlast a change of program or settings: set-up counts on them.
+	c.manifest, m.exact = m, m.exact && m.key == c.key()
 	if !options.KeepProducts && len(m.leftOut) > 0 {
 		m.leftOut, m.exact = nil, false
 	}
@@ -88,7 +93,9 @@ func (c *Checkout) SharedDirs() []string { return slices.Clone(c.manifest.shared
 
 func (c *Checkout) manifestPath() string { return c.dir + ".manifest" }
 
-func (c *Checkout) key() string { return fmt.Sprint(c.repo.cacheKey(), c.repo.dir, c.owner) }
+func (c *Checkout) ownerKey() string { return fmt.Sprintf("%q%v", c.repo.dir, c.owner) }
+
+func (c *Checkout) key() string { return c.ownerKey() + c.repo.cacheKey() }
 
 func (c *Checkout) untouched(ctx context.Context, root nofollow.Dir) bool {
 	return c.manifest.exact && root.StampsEveryWrite() && unchanged(ctx, root, c.manifest.entries)

@@ -1,8 +1,10 @@
 package repo
 
 import (
+	"crypto/rand"
 	"encoding/binary"
 	"hash/crc32"
+	"os"
 )
 
 // codec writes or reads the fields of a manifest or journal. JSON would mangle
@@ -34,6 +36,23 @@ func decodeChecked(data []byte, fields func(*codec)) bool {
 	}
 	fields(&codec{reading: true, data: data, strings: string(data)})
 	return true
+}
+
+// loadCache sets no field if the file is missing or damaged.
+func loadCache(path string, fields func(*codec)) {
+	if data, err := os.ReadFile(path); err == nil {
+		decodeChecked(data, fields)
+	}
+}
+
+// saveCache replaces a file whose loss would cost only time, and so does not sync it.
+func saveCache(path string, fields func(*codec)) error {
+	temp := path + "." + rand.Text()
+	defer os.Remove(temp)
+	if err := os.WriteFile(temp, encodeChecked(fields), 0o600); err != nil {
+		return err
+	}
+	return os.Rename(temp, path)
 }
 
 func (c *codec) small(v *uint32) {

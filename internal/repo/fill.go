@@ -1,7 +1,6 @@
 package repo
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"errors"
@@ -104,8 +103,8 @@ func (f *filler) prune(dir string, inProduct bool) error {
 	}
 	for _, name := range names {
 		name = path.Join(dir, name)
-		if _, wanted := f.files[name]; wanted {
-			continue // place verifies it.
+		if _, wanted := f.files[name]; wanted || name == gitFolderName {
+			continue // place and writeGitFolder verify these.
 		}
 		product := inProduct || f.products[name]
 		if product && !f.folders[name] {
@@ -240,11 +239,10 @@ func (r *Repo) withWorkingForm(file object.Entry, conversion gitrules.Conversion
 		return err
 	}
 	defer blob.Close()
-	buffered := bufio.NewReader(blob.Reader)
-	if head, _ := buffered.Peek(buffered.Size()); conversion.Spares(head) {
-		return use(buffered)
+	if head, _ := blob.Peek(blob.Reader.Size()); conversion.Spares(head) {
+		return use(blob)
 	}
-	stored, err := io.ReadAll(buffered)
+	stored, err := io.ReadAll(blob)
 	if err != nil {
 		return err
 	}

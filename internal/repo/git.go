@@ -44,38 +44,53 @@ func (r *Repo) findGit(ctx context.Context) (err error) {
 
 // git prepares a command that obeys no config but the one in gitDir, which
 // must be a folder that Drydock wrote.
-func (r *Repo) git(ctx context.Context, gitDir string, args ...string) *exec.Cmd {
+func (r *Repo) git(ctx context.Context, gitDir string, args ...string) command {
 	cmd := r.gitWithUserConfig(ctx, gitDir, args...)
+	// These come last, and so hold.
 	cmd.Env = append(cmd.Env, "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL="+os.DevNull,
 		"GIT_ATTR_NOSYSTEM=1", "GIT_NO_REPLACE_OBJECTS=1", "GIT_LITERAL_PATHSPECS=1")
 	return cmd
 }
 
 // gitWithUserConfig is only for listing the config, which executes nothing.
-func (r *Repo) gitWithUserConfig(ctx context.Context, gitDir string, args ...string) *exec.Cmd {
+func (r *Repo) gitWithUserConfig(ctx context.Context, gitDir string, args ...string) command {
 	cmd := exec.CommandContext(ctx, r.gitPath, args...)
 	cmd.Dir = r.dir
-	cmd.Env = []string{"LC_ALL=C", "GIT_DIR=" + gitDir}
-	for _, name := range []string{"PATH", "HOME", "XDG_CONFIG_HOME"} {
-		if value := os.Getenv(name); value != "" {
-			cmd.Env = append(cmd.Env, name+"="+value)
-		}
-	}
-	return cmd
+	cmd.Env = append(userConfigEnv(), "LC_ALL=C", "GIT_DIR="+gitDir, "PATH="+os.Getenv("PATH"))
+	return command{cmd, ctx}
 }
 
-func output(cmd *exec.Cmd) (string, error) {
+// userConfigEnv returns the variables that say where the user's config is.
+func userConfigEnv() (env []string) {
+	for _, name := range []string{"HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM"} {
+		if value := os.Getenv(name); value != "" {
+			env = append(env, name+"="+value)
+		}
+	}
+	return env
+}
+
+// command is a git command with the context that ends it.
+type command struct {
+	*exec.Cmd
+	ctx context.Context
+}
+
+func output(cmd command) (string, error) {
 	var stdout strings.Builder
 	err := run(cmd, &stdout)
 	return stdout.String(), err
 }
 
-func run(cmd *exec.Cmd, stdout io.Writer) error {
+func run(cmd command, stdout io.Writer) error {
 	var stderr bytes.Buffer
 	cmd.Stdout, cmd.Stderr = stdout, &stderr
 	err := cmd.Run()
 	if err == nil {
 		return nil
+	}
+	if cmd.ctx.Err() != nil {
+		return cmd.ctx.Err()
 	}
 	if strings.Contains(stderr.String(), "No space left on device") || strings.Contains(stderr.String(), "Out of diskspace") {
 		return fmt.Errorf("git %s: %w", cmd.Args[1], syscall.ENOSPC)

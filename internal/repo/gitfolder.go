@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"io/fs"
 	"maps"
@@ -17,15 +18,20 @@ import (
 	"drydock/internal/repo/object"
 )
 
+const gitFolderName = ".git"
+
 // gitFolder is the content of a checkout's throw-away .git, by path.
 type gitFolder map[string][]byte
 
 // writeGitFolder gives the checkout of a project in Git the user's HEAD, tags
-// and index. It returns the paths that it made.
+// and index. It returns the paths of the files.
 func (f *filler) writeGitFolder(ctx context.Context, m *manifest, began time.Time) ([]string, error) {
 	top, err := f.scopes.of(ctx, ".")
-	if err != nil || !top.user.inGit() {
+	if err != nil {
 		return nil, err
+	}
+	if !top.user.inGit() {
+		return nil, f.root.RemoveAll(gitFolderName)
 	}
 	v, err := f.repo.openView(top.user)
 	if err != nil {
@@ -43,11 +49,29 @@ func (f *filler) writeGitFolder(ctx context.Context, m *manifest, began time.Tim
 		m.outside = append(m.outside, watch(pack, nofollow.StatPath(pack)))
 	}
 
+	return f.placeGitFolder(files)
+}
+
+// placeGitFolder keeps the files that are right already, with their times:
+// builds that embed a version run again when .git/HEAD is newer.
+func (f *filler) placeGitFolder(files gitFolder) (paths []string, err error) {
 	folders := map[string]bool{".git": true, ".git/refs": true, ".git/objects": true}
-	var paths []string
 	for name := range files {
-		paths = append(paths, ".git/"+name)
-		markFolders(folders, ".git/"+name, true)
+		name = ".git/" + name
+		paths, f.files[name] = append(paths, name), object.Entry{}
+		markFolders(folders, name, true)
+	}
+	maps.Copy(f.folders, folders)
+	if stat, err := f.root.Lstat(gitFolderName); err != nil || !stat.IsDir() {
+		if err := errors.Join(err, f.root.RemoveAll(gitFolderName)); err != nil {
+			return nil, err
+		}
+	}
+	if err := f.mendFolder(f.root, gitFolderName); err != nil {
+		return nil, err
+	}
+	if err := f.prune(gitFolderName, false); err != nil {
+		return nil, err
 	}
 	for _, folder := range slices.Sorted(maps.Keys(folders)) {
 		if err := f.mendFolder(f.root, folder); err != nil {
@@ -55,11 +79,27 @@ func (f *filler) writeGitFolder(ctx context.Context, m *manifest, began time.Tim
 		}
 	}
 	for name, content := range files {
-		if err := f.create(f.root, ".git/"+name, object.ModeFile, bytes.NewReader(content)); err != nil {
+		if err := f.placeGitFile(".git/"+name, content); err != nil {
 			return nil, err
 		}
 	}
-	return slices.AppendSeq(paths, maps.Keys(folders)), nil
+	return paths, nil
+}
+
+func (f *filler) placeGitFile(name string, content []byte) error {
+	stat, err := f.root.Lstat(name)
+	if err != nil {
+		return err
+	}
+	if f.looksRight(&entry{Entry: object.Entry{Mode: object.ModeFile}, stat: stat}) {
+		if found, err := f.root.ReadFile(name, int64(len(content))); err == nil && bytes.Equal(found, content) {
+			return nil
+		}
+	}
+	if err := f.root.RemoveAll(name); err != nil {
+		return err
+	}
+	return f.create(f.root, name, object.ModeFile, bytes.NewReader(content))
 }
 
 func (f *filler) describeGitFolder(ctx context.Context, v *view, top *scope, m *manifest) (gitFolder, error) {
@@ -67,7 +107,7 @@ func (f *filler) describeGitFolder(ctx context.Context, v *view, top *scope, m *
 	if err != nil {
 		return nil, err
 	}
-	shallow := new(userRepo).read(filepath.Join(v.user.commonDir, "shallow"))
+	shallow := new(userRepo).readUnlinked(filepath.Join(v.user.commonDir, "shallow"))
 	if m.sharedDirs, err = v.shareHistory(ctx, refs.tips(), shallow); err != nil {
 		return nil, err
 	}
@@ -110,14 +150,17 @@ func newGitFolder(top *scope, refs userRefs, sharedDirs []string) gitFolder {
 			packed = refs.head + " " + refs.branch + "\n" + packed
 		}
 	}
-	return gitFolder{
+	files := gitFolder{
 		"HEAD":                    []byte(head + "\n"),
 		"config":                  []byte(gitConfig(top.user.format, core...)),
 		"packed-refs":             []byte(packed),
-		"info/exclude":            []byte(top.user.rules("", "").InheritedIgnores()),
-		"info/attributes":         []byte(settings.InfoAttributes),
 		"objects/info/alternates": []byte(strings.Join(sharedDirs, "\n") + "\n"),
 	}
+	if !top.user.borrowsRules {
+		files["info/exclude"] = []byte(top.user.rules("", "").InheritedIgnores())
+		files["info/attributes"] = []byte(settings.InfoAttributes)
+	}
+	return files
 }
 
 func (g gitFolder) addObject(format object.Format, kind string, content []byte) string {

@@ -98,14 +98,13 @@ func (v *view) shareHistory(ctx context.Context, tips []string, shallow string) 
 		return nil, nil
 	}
 	r := v.repo
-	unlock, err := r.lock(ctx, "history", exclusive)
+	lock, err := r.lock(ctx, "history")
 	if err != nil {
 		return nil, err
 	}
-	defer unlock()
+	defer lock.Release()
 	var h history
-	data, _ := os.ReadFile(r.path("history.layers")) // Without it, all is copied again.
-	decodeChecked(data, h.code)
+	loadCache(r.path("history.layers"), h.code) // Without it, all is copied again.
 	if len(h.layers) == 0 || h.shallow != shallow || !slices.Equal(h.layers[len(h.layers)-1].tips, tips) || v.lacksLayer(h.layers) {
 		if err := v.extendHistory(ctx, &h, tips, shallow); err != nil {
 			return nil, err

@@ -1,9 +1,6 @@
 package repo
 
 import (
-	"crypto/rand"
-	"os"
-
 	"drydock/internal/repo/nofollow"
 	"drydock/internal/repo/object"
 )
@@ -86,17 +83,8 @@ func (m *manifest) code(c *codec) {
 // loadManifest returns an empty manifest for a missing or damaged file.
 func loadManifest(path string) *manifest {
 	m := &manifest{}
-	if data, err := os.ReadFile(path); err == nil {
-		decodeChecked(data, m.code)
-	}
+	loadCache(path, m.code)
 	return m
 }
 
-func (m *manifest) save(path string) error {
-	temp := path + "." + rand.Text()
-	defer os.Remove(temp)
-	if err := os.WriteFile(temp, encodeChecked(m.code), 0o600); err != nil {
-		return err
-	}
-	return os.Rename(temp, path)
-}
+func (m *manifest) save(path string) error { return saveCache(path, m.code) }

@@ -9,40 +9,9 @@ import (
 	"strings"
 
 	"drydock/internal/fault"
+	"drydock/internal/policy"
 	"drydock/internal/repo/object"
 )
-
-// File is a file of a commit. Its Mode is 0644, 0755 or a symbolic link.
-type File struct {
-	Path string
-	Size int64
-	Mode fs.FileMode
-}
-
-// Files lists a commit, sorted by path.
-func (r *Repo) Files(ctx context.Context, commit string) ([]File, error) {
-	if err := r.checkCommits(commit); err != nil {
-		return nil, err
-	}
-	listing, err := output(r.git(ctx, r.path("git"), "ls-tree", "-r", "-z", "--long", commit))
-	if err != nil {
-		return nil, err
-	}
-	var files []File
-	for _, record := range records(listing) {
-		head, name, _ := strings.Cut(record, "\t")
-		fields := strings.Fields(head)
-		file := File{Path: name, Mode: fs.ModeSymlink | fs.ModePerm}
-		if mode := parseMode(fields[0]); mode != object.ModeLink {
-			file.Mode = fs.FileMode(mode).Perm()
-		}
-		if file.Size, err = strconv.ParseInt(fields[len(fields)-1], 10, 64); err != nil {
-			return nil, damaged(r.dir, "the content of "+strconv.Quote(name))
-		}
-		files = append(files, file)
-	}
-	return files, nil
-}
 
 // ReadFile returns a file of a commit in its stored form, or a link's target.
 func (r *Repo) ReadFile(_ context.Context, commit, name string) ([]byte, error) {
@@ -59,8 +28,9 @@ func (r *Repo) ReadFile(_ context.Context, commit, name string) ([]byte, error) 
 
 func everyFolder(string) bool { return true }
 
-// readTree returns the files of a commit by path, from the folders that enter accepts.
-func (r *Repo) readTree(commit string, enter func(dir string) bool) (map[string]object.Entry, error) {
+// listTree returns the files of a commit, from the folders that enter accepts.
+// Every path that a checkout or an apply writes passes here.
+func (r *Repo) listTree(commit string, enter func(dir string) bool) ([]object.Entry, error) {
 	if err := r.checkCommits(commit); err != nil {
 		return nil, err
 	}
@@ -68,7 +38,20 @@ func (r *Repo) readTree(commit string, enter func(dir string) bool) (map[string]
 	if err != nil {
 		return nil, err
 	}
-	listed, err := r.objects.ReadTree(c.Tree, enter)
+	return r.objects.ReadTree(c.Tree, checkName, enter)
+}
+
+// checkName refuses what cannot be one part of a path in the project.
+func checkName(dir, name string) error {
+	if cleaned, err := policy.ContainedPath(name); err != nil || cleaned != name || strings.Contains(name, "/") {
+		return unsafePath(dir+name, "a commit cannot hold it")
+	}
+	return nil
+}
+
+// readTree is listTree, by path.
+func (r *Repo) readTree(commit string, enter func(dir string) bool) (map[string]object.Entry, error) {
+	listed, err := r.listTree(commit, enter)
 	files := make(map[string]object.Entry, len(listed))
 	for _, file := range listed {
 		files[file.Path] = file

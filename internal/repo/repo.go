@@ -15,6 +15,7 @@ import (
 	"sync"
 
 	"drydock/internal/fault"
+	"drydock/internal/repo/nofollow"
 	"drydock/internal/repo/object"
 )
 
@@ -60,11 +61,13 @@ func Open(ctx context.Context, storeDir, projectDir string) (*Repo, error) {
 	if err := r.openStore(ctx); err != nil {
 		return nil, err
 	}
-	unlock, err := r.lockProject(ctx, shared)
-	if err != nil {
-		return nil, err
+	if nofollow.StatPath(r.path(journalFile)).Exists() {
+		lock, err := r.lockProject(ctx)
+		if err != nil {
+			return nil, err
+		}
+		lock.Release()
 	}
-	unlock()
 	return r, nil
 }
 
@@ -98,11 +101,11 @@ func (r *Repo) openStore(ctx context.Context) error {
 // createStore takes the hash function of the user's repository, because a
 // binary patch names blobs by their ids.
 func (r *Repo) createStore(ctx context.Context) error {
-	unlock, err := r.lock(ctx, "create", exclusive)
+	lock, err := r.lock(ctx, "create")
 	if err != nil {
 		return err
 	}
-	defer unlock()
+	defer lock.Release()
 	if _, err := os.Stat(r.path("git", "config")); err == nil {
 		return nil
 	}

@@ -27,6 +27,8 @@ type scope struct {
 // indexed returns the file's entry in the user's index, or nil.
 func (s *scope) indexed(name string) *indexEntry { return s.user.tracked[s.inner+name] }
 
+func (s *scope) holdsGitData(name string) bool { return s.user.holdsGitData(s.inner + name) }
+
 // scopes finds the scope of any folder in one version of the project. Rules
 // start anew wherever the project itself has a nested repository, so that a
 // snapshot, its checkouts and an apply all agree.

@@ -35,11 +35,11 @@ const (
 // Snapshot commits the project. An unchanged project gives the same commit
 // again, and a missing folder an empty one.
 func (r *Repo) Snapshot(ctx context.Context, options SnapshotOptions) (Snapshot, error) {
-	unlock, err := r.lockProject(ctx, shared)
+	lock, err := r.lockProject(ctx)
 	if err != nil {
 		return Snapshot{}, err
 	}
-	defer unlock()
+	defer lock.Release()
 	batch := r.objects.NewBatch()
 	defer batch.Discard()
 	if options.Clean {

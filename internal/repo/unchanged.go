@@ -20,7 +20,7 @@ import (
 // part of it, since another version may judge secret files differently.
 func (r *Repo) cacheKey() string {
 	program, _ := os.Executable()
-	return fmt.Sprint(r.project, "\x00", os.Getenv("HOME"), "\x00", os.Getenv("XDG_CONFIG_HOME"), nofollow.StatPath(program))
+	return fmt.Sprint(r.project, userConfigEnv(), nofollow.StatPath(program))
 }
 
 func outsideUnchanged(watched []entry) bool {

@@ -10,11 +10,11 @@ import (
 // Undo takes an applied run back out of the project, all or nothing, and keeps
 // the edits that the user made since.
 func (r *Repo) Undo(ctx context.Context, id string) (Outcome, error) {
-	unlock, err := r.lockProject(ctx, exclusive)
+	lock, err := r.lockProject(ctx)
 	if err != nil {
 		return Outcome{}, err
 	}
-	defer unlock()
+	defer lock.Release()
 	record, err := r.appliedRecord(id)
 	if err != nil || record == nil {
 		return Outcome{AlreadyDone: err == nil}, err

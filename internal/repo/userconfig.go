@@ -17,13 +17,13 @@ import (
 func (r *Repo) readConfig(ctx context.Context, u *userRepo) error {
 	home := os.Getenv("HOME")
 	configHome := filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join("/", home, ".config")), "git")
-	values, err := r.listConfig(ctx, u)
+	values, local, err := r.listConfig(ctx, u)
 	if err != nil {
 		return err
 	}
 	// These may come into being later.
-	u.watch("/etc/gitconfig")
-	u.watch(filepath.Join("/", home, ".gitconfig"))
+	u.watch(cmp.Or(os.Getenv("GIT_CONFIG_SYSTEM"), "/etc/gitconfig"))
+	u.watch(cmp.Or(os.Getenv("GIT_CONFIG_GLOBAL"), filepath.Join("/", home, ".gitconfig")))
 	u.watch(filepath.Join(configHome, "config"))
 
 	readNamed := func(key, fallback string) string {
@@ -53,8 +53,10 @@ func (r *Repo) readConfig(ctx context.Context, u *userRepo) error {
 	}
 	u.watch(filepath.Join(u.commonDir, "config"))
 	u.watch(filepath.Join(u.gitDir, "config.worktree"))
-	u.settings.Excludes += "\n" + u.read(filepath.Join(u.commonDir, "info", "exclude"))
-	u.settings.InfoAttributes = u.read(filepath.Join(u.commonDir, "info", "attributes"))
+	exclude, attributes := filepath.Join(u.commonDir, "info", "exclude"), filepath.Join(u.commonDir, "info", "attributes")
+	u.settings.Excludes += "\n" + u.read(exclude)
+	u.settings.InfoAttributes = u.read(attributes)
+	u.borrowsRules = local["core.excludesfile"] || isLink(exclude) || isLink(attributes)
 	u.trustsMode = isTrue(cmp.Or(values["core.filemode"], "true"))
 	u.reftable = values["extensions.refstorage"] == "reftable"
 	if values["extensions.objectformat"] == string(object.SHA256) {
@@ -63,16 +65,19 @@ func (r *Repo) readConfig(ctx context.Context, u *userRepo) error {
 	return nil
 }
 
-// listConfig returns the last value of each key, and watches where it is set.
-func (r *Repo) listConfig(ctx context.Context, u *userRepo) (map[string]string, error) {
-	listing, err := output(r.gitWithUserConfig(ctx, cmp.Or(u.gitDir, os.DevNull), "config", "--list", "--show-origin", "-z"))
+// listConfig returns the last value of each key and whether the repository
+// itself set it, and watches where it is set.
+func (r *Repo) listConfig(ctx context.Context, u *userRepo) (values map[string]string, local map[string]bool, err error) {
+	listing, err := output(r.gitWithUserConfig(ctx, cmp.Or(u.gitDir, os.DevNull), "config", "--list", "--show-scope", "--show-origin", "-z"))
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	values, sources := map[string]string{}, map[string]bool{}
-	for fields := records(listing); len(fields) >= 2; fields = fields[2:] {
-		source := strings.TrimPrefix(fields[0], "file:")
-		key, value, hasValue := strings.Cut(fields[1], "\n")
+	values, local = map[string]string{}, map[string]bool{}
+	sources := map[string]bool{}
+	for fields := records(listing); len(fields) >= 3; fields = fields[3:] {
+		source := strings.TrimPrefix(fields[1], "file:")
+		key, value, hasValue := strings.Cut(fields[2], "\n")
+		local[key] = fields[0] != "global" && fields[0] != "system"
 		if !hasValue {
 			value = "true"
 		}
@@ -84,7 +89,7 @@ func (r *Repo) listConfig(ctx context.Context, u *userRepo) (map[string]string, 
 	for source := range sources {
 		u.watch(source)
 	}
-	return values, nil
+	return values, local, nil
 }
 
 func isTrue(value string) bool {

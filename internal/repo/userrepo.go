@@ -22,11 +22,16 @@ type userRepo struct {
 	// gitDir is empty for a folder without Git. commonDir differs from it in a
 	// linked worktree.
 	gitDir, commonDir string
+	// innerGitDir leads from this folder to commonDir, if that lies in it.
+	innerGitDir string
 
 	format     object.Format
 	reftable   bool
 	trustsMode bool // core.fileMode
 	settings   gitrules.Settings
+	// borrowsRules is set if the repository takes rules from a file of its own
+	// choosing. That could be any file of the user's, so no checkout gets a copy.
+	borrowsRules bool
 	// above has the rules of the folder above this one, if they count.
 	above *gitrules.Rules
 
@@ -87,11 +92,34 @@ func (u *userRepo) read(path string) string {
 	return string(content)
 }
 
+// readUnlinked is read for a file that a project could have made a link to a secret.
+func (u *userRepo) readUnlinked(path string) string {
+	if isLink(path) {
+		u.watch(path)
+		return ""
+	}
+	return u.read(path)
+}
+
+func isLink(path string) bool {
+	_, err := os.Readlink(path)
+	return err == nil
+}
+
+// holdsGitData reports whether a path from the user's folder leads into its Git
+// folder, which need not be called .git.
+func (u *userRepo) holdsGitData(name string) bool {
+	return u.innerGitDir != "" && strings.HasPrefix(name+"/", u.innerGitDir+"/")
+}
+
 func (u *userRepo) discover(dir string, climb bool) {
 	for top := dir; !u.findGitDir(top); top = filepath.Dir(top) {
 		if !climb || top == filepath.Dir(top) {
 			return
 		}
+	}
+	if inner, inside := strings.CutPrefix(realPath(u.commonDir), dir+"/"); inside {
+		u.innerGitDir = inner
 	}
 	if u.top != dir {
 		relative, _ := filepath.Rel(u.top, dir) // Both are absolute.
@@ -128,7 +156,7 @@ func relativeTo(dir, path string) string {
 func (u *userRepo) readRulesAbove() {
 	dir, entered := u.top, ""
 	for name := range strings.FieldsFuncSeq(u.prefix, func(r rune) bool { return r == '/' }) {
-		ignore, attributes := u.read(filepath.Join(dir, ignoreFile)), u.read(filepath.Join(dir, attributesFile))
+		ignore, attributes := u.readUnlinked(filepath.Join(dir, ignoreFile)), u.readUnlinked(filepath.Join(dir, attributesFile))
 		if u.above == nil {
 			u.above = gitrules.New(u.settings, ignore, attributes)
 		} else {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"path"
 	"path/filepath"
 	"strings"
@@ -68,7 +67,7 @@ func (v *view) fill() error {
 	return errors.Join(append(errs, os.WriteFile(filepath.Join(v.gitDir, "HEAD"), head, 0o600))...)
 }
 
-func (v *view) git(ctx context.Context, args ...string) *exec.Cmd {
+func (v *view) git(ctx context.Context, args ...string) command {
 	return v.repo.git(ctx, v.gitDir, args...)
 }
 

@@ -127,7 +127,7 @@ func (w *walker) list(ctx context.Context, at place) (findings, []place, error) 
 	}
 	l.ignored = l.ignored && l.scope.inner != "" // A submodule has its own rules.
 	for _, name := range names {
-		if policy.IsGitFolder(name) {
+		if policy.IsGitFolder(name) || l.scope.holdsGitData(name) {
 			continue
 		}
 		switch stat, statErr := dir.Lstat(name); {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 )
 
@@ -67,6 +68,21 @@ func (d Dir) Sync(path string) error {
 	return nil
 }
 
+// syncEach syncs side by side, so that the file system can join the flushes.
+func (d Dir) syncEach(paths []string) error {
+	var group errgroup.Group
+	group.SetLimit(16)
+	for _, path := range paths {
+		group.Go(func() error {
+			if err := d.Sync(path); !Absent(err) {
+				return err
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
 // Remove removes a file or link, if there is one.
 func (d Dir) Remove(path string) error { return d.unlink(path, 0) }
 
@@ -75,6 +91,11 @@ func (d Dir) Rmdir(path string) error { return d.unlink(path, unix.AT_REMOVEDIR)
 
 func (d Dir) unlink(path string, flags int) error {
 	err := d.at("remove", path, func(dirfd int, name string) error { return unix.Unlinkat(dirfd, name, flags) })
+	if errors.Is(err, unix.EROFS) { // The kernel says so before it looks for the name.
+		if stat, statErr := d.Lstat(path); statErr == nil && !stat.Exists() {
+			return nil
+		}
+	}
 	if Absent(err) {
 		return nil
 	}

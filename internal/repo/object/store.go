@@ -13,7 +13,9 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
+	"sync"
 )
 
 // Format is a repository's hash function, by Git's name for it.
@@ -75,9 +77,43 @@ func (s Store) Has(id string) bool {
 
 // Reader streams an object's content.
 type Reader struct {
-	io.Reader
-	io.Closer
+	*bufio.Reader
 	Size int64
+
+	file     *os.File
+	raw      *bufio.Reader
+	inflater io.Reader
+}
+
+// readers are worth reusing: each has tables and a window of some 50 KB.
+var readers = sync.Pool{New: func() any { return &Reader{Reader: bufio.NewReader(nil), raw: bufio.NewReader(nil)} }}
+
+// Close ends the use of r, and must be called only once.
+func (r *Reader) Close() error {
+	defer readers.Put(r)
+	return r.file.Close()
+}
+
+func (r *Reader) start(kind string) (err error) {
+	r.raw.Reset(r.file)
+	if used, ok := r.inflater.(zlib.Resetter); ok {
+		err = used.Reset(r.raw, nil)
+	} else {
+		r.inflater, err = zlib.NewReader(r.raw)
+	}
+	if err != nil {
+		return err
+	}
+	r.Reset(r.inflater)
+	head, err := r.ReadSlice(0)
+	if err != nil {
+		return err
+	}
+	size, rightKind := strings.CutPrefix(string(head[:len(head)-1]), kind+" ")
+	if r.Size, err = strconv.ParseInt(size, 10, 64); err != nil || !rightKind || r.Size < 0 {
+		return fmt.Errorf("it is not a %s", kind)
+	}
+	return nil
 }
 
 // Open starts to read an object of the given kind.
@@ -90,15 +126,10 @@ func (s Store) Open(kind, id string) (*Reader, error) {
 		// Not wrapped: callers must not take a lost object for an absent file.
 		return nil, fmt.Errorf("read %s %s: %s", kind, id, err.Error())
 	}
-	r := &Reader{Closer: f}
-	inflated, err := zlib.NewReader(f)
-	if err == nil {
-		buffered := bufio.NewReader(inflated)
-		r.Reader = buffered
-		_, err = fmt.Fscanf(buffered, kind+" %d\x00", &r.Size)
-	}
-	if err != nil {
-		f.Close()
+	r := readers.Get().(*Reader)
+	r.file = f
+	if err := r.start(kind); err != nil {
+		r.Close()
 		return nil, fmt.Errorf("read %s %s: %w", kind, id, err)
 	}
 	return r, nil

@@ -88,12 +88,12 @@ func (s Store) ReadCommit(id string) (Commit, error) {
 }
 
 // ReadTree lists the files of a tree, sorted by path. It enters only the
-// folders that enter accepts.
-func (s Store) ReadTree(id string, enter func(dir string) bool) ([]Entry, error) {
-	return s.appendTree(nil, id, "", enter)
+// folders that enter accepts, and stops at a name that check refuses.
+func (s Store) ReadTree(id string, check func(dir, name string) error, enter func(dir string) bool) ([]Entry, error) {
+	return s.appendTree(nil, id, "", check, enter)
 }
 
-func (s Store) appendTree(files []Entry, id, prefix string, enter func(string) bool) ([]Entry, error) {
+func (s Store) appendTree(files []Entry, id, prefix string, check func(dir, name string) error, enter func(string) bool) ([]Entry, error) {
 	rest, err := s.Read("tree", id)
 	for err == nil && len(rest) > 0 {
 		head, tail, _ := bytes.Cut(rest, []byte{0})
@@ -102,12 +102,15 @@ func (s Store) appendTree(files []Entry, id, prefix string, enter func(string) b
 		if modeErr != nil || len(tail) < s.Format.size() {
 			return nil, fmt.Errorf("tree %s is damaged", id)
 		}
+		if err := check(prefix, name); err != nil {
+			return nil, err
+		}
 		entry := Entry{prefix + name, uint32(mode), hex.EncodeToString(tail[:s.Format.size()])}
 		rest = tail[s.Format.size():]
 		if entry.Mode != ModeTree {
 			files = append(files, entry)
 		} else if enter(entry.Path) {
-			files, err = s.appendTree(files, entry.ID, entry.Path+"/", enter)
+			files, err = s.appendTree(files, entry.ID, entry.Path+"/", check, enter)
 		}
 	}
 	return files, err

@@ -45,12 +45,7 @@ func (d Dir) SyncAll(paths []string) error {
 	if len(paths) > manyFiles {
 		return os.NewSyscallError("syncfs", unix.Syncfs(d.fd))
 	}
-	for _, path := range paths {
-		if err := d.Sync(path); err != nil && !Absent(err) {
-			return err
-		}
-	}
-	return nil
+	return d.syncEach(paths)
 }
 
 // StampsEveryWrite reports whether every write below d moves a file's Ctime.
