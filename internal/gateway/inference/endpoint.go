@@ -3,8 +3,10 @@ package inference
 import (
 	"fmt"
 	"net/http"
+	"net/netip"
 	"net/url"
 	"path"
+	"slices"
 	"strings"
 
 	"drydock/internal/fault"
@@ -28,16 +30,38 @@ func (e Endpoint) authorize(h http.Header) {
 	}
 }
 
-// scope is the set of URLs under a base URL.
-type scope struct{ base *url.URL }
+// inferencePaths has each protocol's paths for asking a model, below the base
+// URL. The key is good for more there, such as uploads and fine-tuning.
+var inferencePaths = map[string][]string{
+	"responses": {"/responses"},
+	"chat":      {"/chat/completions"},
+	"anthropic": {"/v1/messages"},
+	"gemini":    {"/v1beta/*/*:streamGenerateContent", "/v1beta/*/*:generateContent"},
+}
 
-func newScope(baseURL string) (scope, error) {
-	base, err := url.Parse(strings.TrimRight(baseURL, "/"))
+// scope is the set of URLs under a base URL.
+type scope struct {
+	base           *url.URL
+	inferencePaths []string
+}
+
+func newScope(e Endpoint) (scope, error) {
+	paths, ok := inferencePaths[e.Protocol]
+	if !ok {
+		return scope{}, fmt.Errorf("calls in the protocol %q cannot be metered", e.Protocol)
+	}
+	base, err := url.Parse(strings.TrimRight(e.BaseURL, "/"))
 	if err != nil || base.Hostname() == "" || base.User != nil || base.Scheme != "http" && base.Scheme != "https" {
 		return scope{}, fault.Usage("bad_endpoint", "the model's endpoint is not a plain http or https URL").
 			WithFix("Give the scheme, host and port, as in http://localhost:8080/v1.")
 	}
-	return scope{base}, nil
+	// Behind a proxy, the dialler does not see this address.
+	if address, err := netip.ParseAddr(base.Hostname()); err == nil {
+		if err := refuseLinkLocal(address); err != nil {
+			return scope{}, err
+		}
+	}
+	return scope{base, paths}, nil
 }
 
 func (s scope) sameOrigin(u *url.URL) bool {
@@ -48,6 +72,13 @@ func (s scope) sameOrigin(u *url.URL) bool {
 func (s scope) contains(u *url.URL) bool {
 	return s.sameOrigin(u) && strings.HasPrefix(u.Path, s.base.Path+"/") &&
 		path.Clean(u.Path) == u.Path && !strings.ContainsAny(u.Path, `\;%`)
+}
+
+func (s scope) asksModel(u *url.URL) bool {
+	return s.contains(u) && slices.ContainsFunc(s.inferencePaths, func(pattern string) bool {
+		matched, _ := path.Match(pattern, strings.TrimPrefix(u.Path, s.base.Path))
+		return matched
+	})
 }
 
 // describesServer reports whether u is one of the pages that list a server's

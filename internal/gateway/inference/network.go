@@ -6,9 +6,11 @@ import (
 	"crypto/x509"
 	"net"
 	"net/http"
+	"net/netip"
 	"net/url"
 	"os"
 	"path/filepath"
+	"syscall"
 	"time"
 
 	"golang.org/x/net/http/httpproxy"
@@ -20,7 +22,8 @@ import (
 const connectTimeout = 8 * time.Second
 
 // newNetwork returns the connection to the outside, through the user's proxy if there is one.
-func newNetwork(getenv func(string) string) (*http.Transport, error) {
+// Check judges each address after resolving.
+func newNetwork(getenv func(string) string, check func(netip.Addr) error) (*http.Transport, error) {
 	roots, err := trustedRoots(getenv)
 	if err != nil {
 		return nil, err
@@ -31,15 +34,32 @@ func newNetwork(getenv func(string) string) (*http.Transport, error) {
 		HTTPSProxy: cmp.Or(getenv("HTTPS_PROXY"), getenv("https_proxy"), all),
 		NoProxy:    cmp.Or(getenv("NO_PROXY"), getenv("no_proxy")),
 	}).ProxyFunc()
+	dialer := &net.Dialer{Timeout: connectTimeout, Control: func(_, address string, _ syscall.RawConn) error {
+		resolved, err := netip.ParseAddrPort(address)
+		if err != nil {
+			return err
+		}
+		return check(resolved.Addr())
+	}}
 	return &http.Transport{
 		Proxy:                  func(req *http.Request) (*url.URL, error) { return proxy(req.URL) },
-		DialContext:            (&net.Dialer{Timeout: connectTimeout}).DialContext,
+		DialContext:            dialer.DialContext,
 		TLSClientConfig:        &tls.Config{RootCAs: roots},
 		TLSHandshakeTimeout:    connectTimeout,
 		ForceAttemptHTTP2:      true,
 		IdleConnTimeout:        time.Minute,
 		MaxResponseHeaderBytes: 1 << 20,
 	}, nil
+}
+
+// refuseLinkLocal keeps calls from where clouds serve a machine's credentials.
+// Private and loopback addresses pass, since the user chose the endpoint.
+func refuseLinkLocal(address netip.Addr) error {
+	if !address.Unmap().IsLinkLocalUnicast() {
+		return nil
+	}
+	return fault.Usage("bad_endpoint", "the model's endpoint leads to the link-local address %s", address).
+		WithFix("Serve the model on a loopback, private or public address.")
 }
 
 // trustedRoots adds the user's authorities to the system's. It returns nil if

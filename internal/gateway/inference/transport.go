@@ -64,11 +64,11 @@ func NewTransport(e Endpoint, mask func([]byte) []byte, o Observer, getenv func(
 	if o == nil {
 		return nil, errors.New("model calls need an observer")
 	}
-	s, err := newScope(e.BaseURL)
+	s, err := newScope(e)
 	if err != nil {
 		return nil, err
 	}
-	next, err := newNetwork(getenv)
+	next, err := newNetwork(getenv, refuseLinkLocal)
 	if err != nil {
 		return nil, err
 	}
@@ -82,7 +82,7 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	out := withoutCredentials(req)
 	switch {
-	case req.Method == http.MethodPost && t.scope.contains(out.URL):
+	case req.Method == http.MethodPost && t.scope.asksModel(out.URL):
 		t.authorize(out.Header)
 		return t.call(out, maskBody(body, t.mask))
 	case req.Method == http.MethodGet && len(body) == 0 && t.scope.describesServer(out.URL):
@@ -91,7 +91,7 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		}
 		return t.send(out, nil, func(Result) {})
 	}
-	return nil, fault.New("endpoint_denied", "refused a %s request to %q: model calls go only to %s",
+	return nil, fault.New("endpoint_denied", "refused a %s request to %q: only model calls to %s pass",
 		req.Method, out.URL.Host+out.URL.EscapedPath(), t.scope.base).
 		WithFix("If the endpoint has moved, set its base URL to the new address.")
 }
