@@ -19,7 +19,9 @@ const (
 	placeholderKey = "attached-by-the-gateway"
 	// A local model reading a long prompt, or a large one reasoning, is silent for minutes.
 	defaultStallTimeout = 10 * time.Minute
-	defaultBackoff      = time.Second
+	// Keep-alives and hidden reasoning hold off a stall, but for this many stall timeouts at most.
+	stallsWithoutText = 6
+	defaultBackoff    = time.Second
 	// maxWait is the longest Retry-After that is sat out rather than reported.
 	maxWait = 2 * time.Minute
 	// minOutput is asked for even when the estimate, which errs high, leaves no room.
@@ -33,6 +35,7 @@ type Client struct {
 	target       Target // without the key
 	stallTimeout time.Duration
 	backoff      time.Duration
+	after        func(time.Duration) <-chan time.Time
 
 	refusesTemperature atomic.Bool
 }
@@ -46,6 +49,11 @@ func WithStallTimeout(d time.Duration) Option { return func(c *Client) { c.stall
 // WithBackoff sets the wait before the first retry. Each later one is twice as long.
 func WithBackoff(d time.Duration) Option { return func(c *Client) { c.backoff = d } }
 
+// WithTimer replaces time.After for the waits between tries.
+func WithTimer(after func(time.Duration) <-chan time.Time) Option {
+	return func(c *Client) { c.after = after }
+}
+
 // NewClient returns a client that sends everything through transport, which attaches the key.
 func NewClient(adapters Adapters, t Target, transport http.RoundTripper, options ...Option) (*Client, error) {
 	adapt, ok := adapters[t.Protocol]
@@ -53,7 +61,7 @@ func NewClient(adapters Adapters, t Target, transport http.RoundTripper, options
 		return nil, fault.Usage("provider_error", "this program was built without the %q protocol that %s needs", t.Protocol, t).
 			WithFix("Choose another provider with --model.")
 	}
-	c := &Client{stallTimeout: defaultStallTimeout, backoff: defaultBackoff}
+	c := &Client{stallTimeout: defaultStallTimeout, backoff: defaultBackoff, after: time.After}
 	for _, option := range options {
 		option(c)
 	}
@@ -73,10 +81,9 @@ func (c *Client) Complete(ctx context.Context, req Request, progress Progress) (
 	if err != nil {
 		return Reply{}, err
 	}
-	onText := func(delta string) {
-		if delta != "" && progress.Text != nil {
-			progress.Text(delta)
-		}
+	onText := progress.Text
+	if onText == nil {
+		onText = func(string) {}
 	}
 	for try := 1; ; try++ {
 		reply, err := c.send(ctx, req, onText)
@@ -95,7 +102,7 @@ func (c *Client) Complete(ctx context.Context, req Request, progress Progress) (
 			progress.Retrying(f.err.Error(), wait)
 		}
 		select {
-		case <-time.After(wait):
+		case <-c.after(wait):
 		case <-ctx.Done():
 			return Reply{}, context.Cause(ctx)
 		}
@@ -147,12 +154,22 @@ func (c *Client) stream(ctx context.Context, req Request, onText func(string)) (
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	w := &watch{patience: c.stallTimeout, cancel: cancel}
-	reply, err := c.provider.Stream(context.WithValue(ctx, watchKey{}, w), req, onText)
+	textless := time.AfterFunc(stallsWithoutText*c.stallTimeout, func() { cancel(errNoText) })
+	defer textless.Stop()
+	reply, err := c.provider.Stream(context.WithValue(ctx, watchKey{}, w), req, func(delta string) {
+		if delta != "" {
+			textless.Stop()
+			onText(delta)
+			textless.Reset(stallsWithoutText * c.stallTimeout)
+		}
+	})
 	switch {
 	case err == nil:
 		return reply, nil
 	case ctx.Err() != nil:
 		return Reply{}, context.Cause(ctx)
+	case !w.used:
+		return Reply{}, c.explainer.unbuilt(err)
 	}
 	return Reply{}, cmp.Or(w.err, err)
 }

@@ -27,6 +27,7 @@ type APIError struct {
 
 	body       string // in lower case; codes and details sit in too many places to parse each
 	retryAfter time.Duration
+	inStream   bool
 }
 
 func (e *APIError) Error() string { return e.Message }
@@ -68,16 +69,17 @@ func ParseError(status int, body []byte) *APIError {
 	detail, _ := parsed.Detail.(string)
 
 	e := &APIError{
-		Status:  status,
-		Message: cmp.Or(parsed.Message, plain, detail, string(bytes.TrimSpace(body)), http.StatusText(status)),
-		body:    strings.ToLower(string(body)),
+		Status:   status,
+		Message:  cmp.Or(parsed.Message, plain, detail, string(bytes.TrimSpace(body)), http.StatusText(status)),
+		body:     strings.ToLower(string(body)),
+		inStream: status == 0,
 	}
 	if code, ok := parsed.Code.(float64); ok && status < 400 && code >= 400 && code < 600 {
 		e.Status = int(code)
 	}
 	for _, d := range parsed.Details {
 		if delay, err := time.ParseDuration(d.RetryDelay); err == nil {
-			e.retryAfter = delay
+			e.retryAfter = max(delay, 0)
 		}
 	}
 	return e

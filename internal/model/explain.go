@@ -71,7 +71,11 @@ func (x explainer) explain(err error) failure {
 		return failure{err: err}
 	}
 	if e, ok := errors.AsType[*APIError](err); ok {
-		return x.explainAnswer(e)
+		f := x.explainAnswer(e)
+		if e.inStream {
+			f.tries = min(f.tries, triesWhenBroken)
+		}
+		return f
 	}
 	if e, ok := errors.AsType[*Refusal](err); ok {
 		return failure{err: x.refused(e.Reason)}
@@ -81,14 +85,27 @@ func (x explainer) explain(err error) failure {
 			WithFix("%s", x.checkAddress())}
 	}
 	if errors.Is(err, errStalled) {
-		return failure{err: fault.New("endpoint_stalled", "%s sent nothing for %s", t.BaseURL, x.stallTimeout).
-			WithFix("Try again. If the server is your own, look at its log, or give it a smaller model or prompt.")}
+		return x.stalled("nothing", x.stallTimeout)
+	}
+	if errors.Is(err, errNoText) {
+		return x.stalled("no text", stallsWithoutText*x.stallTimeout)
 	}
 	if wasUnsent && !hungUp(err) {
 		return x.unreachable(err)
 	}
 	return failure{tries: triesWhenBroken, err: fault.New("broken_stream", "the reply of %s broke off: %s", t, x.quote(err.Error())).
 		WithFix("Try again. If it keeps happening, look for a proxy that cuts long responses, or at the server's log.")}
+}
+
+func (x explainer) stalled(sent string, d time.Duration) failure {
+	return failure{err: fault.New("endpoint_stalled", "%s sent %s for %s", x.target.BaseURL, sent, d).
+		WithFix("Try again. If the server is your own, look at its log. If it is only slow, raise stall_timeout in your config.")}
+}
+
+// unbuilt explains a request that the SDK would not send.
+func (x explainer) unbuilt(err error) error {
+	return fault.Usage("provider_error", "cannot make a request for %s: %s", x.target, x.quote(err.Error())).
+		WithFix("Check the name that you gave to --model.")
 }
 
 func hungUp(err error) bool {
@@ -129,6 +146,6 @@ func (x explainer) refused(reason string) error {
 
 func (x explainer) tooLong(detail string) error {
 	return fault.New("context_too_long", "the prompt is too long for %s: %s", x.target, detail).
-		WithFix("Send less, with --file or a shorter prompt, or choose a --model with a larger window. If this one's is not %d tokens, set it in your config.",
-			x.target.Window)
+		WithFix("Send less, with --file or a shorter prompt, or choose a --model with a larger window. If this one's is not %d tokens, set window under [models.%q] in your config.",
+			x.target.Window, x.target)
 }

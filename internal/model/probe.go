@@ -11,7 +11,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
 )
 
 const (
@@ -57,6 +56,8 @@ func Probe(ctx context.Context, t Target, transport http.RoundTripper) Target {
 	var reported Override
 	if m, ok := pickServed(t, models); ok {
 		t.Name, reported = m.ID, m.facts()
+	} else if len(models) == 1 && t.Custom { // llama.cpp answers to any name.
+		reported = models[0].facts()
 	}
 	if reported.Window == 0 && t.Custom {
 		reported.Window = p.loadedWindow(ctx, t.Name)
@@ -77,8 +78,7 @@ func pickServed(t Target, models []servedModel) (servedModel, bool) {
 
 // canChat also keeps out names that are unfit to print.
 func (m servedModel) canChat() bool {
-	return m.ID != "" && len(m.ID) <= 512 && !strings.Contains(strings.ToLower(m.ID), "embed") &&
-		!strings.ContainsFunc(m.ID, func(r rune) bool { return !unicode.IsPrint(r) })
+	return m.ID != "" && len(m.ID) <= 512 && !strings.Contains(strings.ToLower(m.ID), "embed") && printable(m.ID)
 }
 
 func (m servedModel) facts() Override {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/url"
 	"strings"
+	"unicode"
 
 	"drydock/internal/fault"
 )
@@ -12,8 +13,12 @@ import (
 // using the network. The name is provider/model, a bare name, or empty for a
 // default. Overrides go by provider/model.
 func Resolve(name string, getenv func(string) string, overrides map[string]Override) (Target, error) {
-	env := environment(getenv)
-	v, model, err := chooseVendor(strings.TrimSpace(name), env)
+	env, name := environment(getenv), strings.TrimSpace(name)
+	if !printable(name) {
+		return Target{}, fault.Usage("unknown_model", "the model's name %q holds a character that cannot be printed", name).
+			WithFix("Type it again, as provider/model.")
+	}
+	v, model, err := chooseVendor(name, env)
 	if err != nil {
 		return Target{}, err
 	}
@@ -48,6 +53,10 @@ func chooseVendor(name string, env environment) (vendor, string, error) {
 	if compatible, _ := vendorNamed(openAI); env.hasURL(compatible) {
 		return compatible, name, nil
 	}
+	// Deployments are usually named after their models.
+	if host, _ := vendorNamed(azure); maker.name == openAI && env.hasURL(host) {
+		return host, name, nil
+	}
 	if known {
 		return maker, name, nil
 	}
@@ -64,6 +73,10 @@ func chooseVendor(name string, env environment) (vendor, string, error) {
 	return vendor{}, "", fault.Usage("unknown_model", "cannot tell which provider serves the model %q", name).
 		WithFix("%sWrite provider/model, with openai, anthropic, gemini, azure or openrouter; for a server of your own, set OPENAI_BASE_URL.",
 			suggestion(name, listedNames("")))
+}
+
+func printable(name string) bool {
+	return !strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsPrint(r) })
 }
 
 func noKey(cause string, variables []string) error {
@@ -88,10 +101,11 @@ func (t *Target) setEndpoint(v vendor, env environment) error {
 		return fault.Usage("bad_endpoint", "%s holds a login, a query or a fragment", variable).
 			WithFix("Give the address alone, and put the key in %s.", v.credentials[0].variable)
 	}
-	t.URLVariable, t.BaseURL = variable, strings.TrimRight(u.String(), "/")
+	prefix := strings.TrimRight(u.EscapedPath(), "/")
 	for _, suffix := range v.urlSuffixes {
-		t.BaseURL = strings.TrimSuffix(t.BaseURL, suffix)
+		prefix = strings.TrimSuffix(prefix, suffix)
 	}
+	t.URLVariable, t.BaseURL = variable, (&url.URL{Scheme: u.Scheme, Host: u.Host}).String()+prefix
 	t.Custom = t.BaseURL != v.publicURL
 	if v.name == openAI {
 		t.Protocol = ChatCompletions

@@ -31,7 +31,8 @@ func (p Price) completed() *Price {
 // Override is what the user's config says of a model. Zero fields say nothing.
 type Override struct {
 	Window, MaxOutput int
-	Price             *Price
+	// Price is taken as it is: a zero in it means free.
+	Price *Price
 }
 
 // Target is a model, where it is served, and what is known of it.
@@ -95,12 +96,12 @@ func (t Target) described(reported Override) Target {
 	t.Price = nil
 	switch {
 	case user.Price != nil:
-		t.Price = user.Price.completed()
+		t.Price = new(*user.Price)
 	case t.Custom: // Whoever runs it sets the price, whatever the model is called.
 	case reported.Price != nil:
 		t.Price = reported.Price.completed()
 	case listed.provider == t.Provider:
-		t.Price = listed.Price.completed()
+		t.Price = new(*listed.Price)
 	}
 	return t
 }

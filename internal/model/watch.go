@@ -14,7 +14,10 @@ import (
 
 const maxErrorBytes = 64 << 10
 
-var errStalled = errors.New("the endpoint stalled")
+var (
+	errStalled = errors.New("the endpoint stalled")
+	errNoText  = errors.New("the endpoint sends no text")
+)
 
 // sendError says that a request got no response at all.
 type sendError struct{ error }
@@ -34,6 +37,7 @@ func (e *notAPIError) Error() string { return e.answer }
 type watch struct {
 	patience time.Duration
 	cancel   context.CancelCauseFunc
+	used     bool // The SDK got as far as sending.
 	err      error
 }
 
@@ -51,6 +55,7 @@ type watcher struct{ next http.RoundTripper }
 
 func (t watcher) RoundTrip(req *http.Request) (*http.Response, error) {
 	w := req.Context().Value(watchKey{}).(*watch)
+	w.used = true
 	defer w.waiting()()
 	resp, err := t.next.RoundTrip(req)
 	if err != nil {
@@ -62,7 +67,7 @@ func (t watcher) RoundTrip(req *http.Request) (*http.Response, error) {
 		resp.Body.Close()
 		return nil, w.err
 	}
-	resp.Body = &watchedBody{body, resp.Body, w}
+	resp.Body = &watchedBody{reader: body, Closer: resp.Body, watch: w}
 	return resp, nil
 }
 
@@ -99,14 +104,19 @@ func notAStream(resp *http.Response, body *bufio.Reader) error {
 type watchedBody struct {
 	reader io.Reader
 	io.Closer
-	watch *watch
+	watch    *watch
+	comments commentFilter
 }
 
 // Read notes a failure and shows the SDK a plain end, because Gemini's would
 // print it on the terminal. The adapter then misses the last event.
-func (b *watchedBody) Read(p []byte) (int, error) {
-	defer b.watch.waiting()()
-	n, err := b.reader.Read(p)
+func (b *watchedBody) Read(p []byte) (n int, err error) {
+	for n == 0 && err == nil && len(p) > 0 {
+		stop := b.watch.waiting()
+		n, err = b.reader.Read(p)
+		stop()
+		n = len(b.comments.drop(p[:n]))
+	}
 	if err != nil && !errors.Is(err, io.EOF) {
 		b.watch.err, err = err, io.EOF
 	}

@@ -75,7 +75,7 @@ func finished(text string, reason sdk.StopReason) (model.Reply, error) {
 // params marks two places for the cache: the system prompt, which other
 // conversations share, and the end, which this one's next turn starts from.
 func (p *provider) params(req model.Request) sdk.MessageNewParams {
-	params := sdk.MessageNewParams{Model: sdk.Model(p.name), MaxTokens: int64(req.MaxOutput)}
+	params := sdk.MessageNewParams{Model: p.name, MaxTokens: int64(req.MaxOutput)}
 	if req.System != "" {
 		params.System = []sdk.TextBlockParam{{Text: req.System, CacheControl: sdk.NewCacheControlEphemeralParam()}}
 	}

@@ -6,9 +6,14 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"log"
 	"math"
 	"net/http"
 	"strings"
+	"sync"
 
 	"google.golang.org/genai"
 
@@ -22,6 +27,8 @@ type provider struct {
 
 // New returns a provider that speaks Gemini's protocol.
 func New(t model.Target, client *http.Client) (model.Provider, error) {
+	// With both of Google's key variables set, the SDK logs that it uses one. It uses neither.
+	defer muteLog()()
 	// The SDK fills any of these that is left empty from the process environment.
 	sdk, err := genai.NewClient(context.Background(), &genai.ClientConfig{
 		Backend:     genai.BackendGeminiAPI,
@@ -35,10 +42,22 @@ func New(t model.Target, client *http.Client) (model.Provider, error) {
 	return &provider{sdk.Models, t.Name}, nil
 }
 
+var muting sync.Mutex
+
+func muteLog() (restore func()) {
+	muting.Lock()
+	output := log.Writer()
+	log.SetOutput(io.Discard)
+	return func() {
+		log.SetOutput(output)
+		muting.Unlock()
+	}
+}
+
 func (p *provider) Stream(ctx context.Context, req model.Request, onText func(string)) (model.Reply, error) {
 	var text strings.Builder
 	var reason genai.FinishReason
-	for chunk, err := range p.models.GenerateContentStream(ctx, p.name, contents(req), config(req)) {
+	for chunk, err := range withoutPanics(p.models.GenerateContentStream(ctx, p.name, contents(req), config(req))) {
 		if err != nil {
 			return model.Reply{}, translate(err)
 		}
@@ -53,6 +72,27 @@ func (p *provider) Stream(ctx context.Context, req model.Request, onText func(st
 		}
 	}
 	return finished(text.String(), reason)
+}
+
+// withoutPanics turns the SDK's panic at a chunk of the wrong shape into an
+// error. A panic of the loop's own body passes.
+func withoutPanics[T any](chunks iter.Seq2[*T, error]) iter.Seq2[*T, error] {
+	return func(yield func(*T, error) bool) {
+		inSDK := true
+		defer func() {
+			if !inSDK {
+				return
+			}
+			if cause := recover(); cause != nil {
+				yield(nil, fmt.Errorf("a chunk has the wrong shape: %v", cause))
+			}
+		}()
+		chunks(func(chunk *T, err error) bool {
+			inSDK = false
+			inSDK = yield(chunk, err)
+			return inSDK
+		})
+	}
 }
 
 // answer returns a chunk's text without the model's thoughts.

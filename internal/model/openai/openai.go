@@ -3,9 +3,12 @@
 package openai
 
 import (
+	"crypto/hmac"
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
 	"net/http"
+	"sync"
 
 	"github.com/openai/openai-go/v3/option"
 
@@ -27,12 +30,17 @@ func options(t model.Target, client *http.Client) []option.RequestOption {
 	return opts
 }
 
+// cacheSalt keeps the vendor from testing guesses at a masked secret against
+// the cache key, which is made from the text before masking.
+var cacheSalt = sync.OnceValue(rand.Text)
+
 // cacheKey is the same for all turns of a conversation, which routes them to the same cache.
 func cacheKey(req model.Request) string {
 	opening := req.System
 	if len(req.Messages) > 0 {
 		opening += req.Messages[0].Text
 	}
-	sum := sha256.Sum256([]byte(opening))
-	return hex.EncodeToString(sum[:16])
+	mac := hmac.New(sha256.New, []byte(cacheSalt()))
+	mac.Write([]byte(opening))
+	return hex.EncodeToString(mac.Sum(nil)[:16])
 }

@@ -42,6 +42,8 @@ type Step struct {
 	// NoUsage leaves the counts out, as some compatible servers do.
 	NoUsage    bool
 	ChunkDelay time.Duration
+	// KeepAlive sends comments between the events, and throughout a stall.
+	KeepAlive bool
 }
 
 // Usage is the token counts to report. Input excludes the cached ones.

@@ -14,6 +14,8 @@ const (
 	// maxChunks keeps a very long reply from becoming mostly framing.
 	maxChunks     = 4096
 	bytesPerToken = 4
+
+	keepAliveInterval = 5 * time.Millisecond
 )
 
 // protocol is one vendor's wire format.
@@ -70,6 +72,7 @@ func play(p protocol, step Step, req request, s *stream) {
 	for chunk := range slices.Chunk(text, max(chunkRunes, len(text)/maxChunks)) {
 		select {
 		case <-time.After(step.ChunkDelay):
+			s.keepAlive(step)
 			p.text(s, r, string(chunk))
 		case <-s.done:
 			return
@@ -80,7 +83,7 @@ func play(p protocol, step Step, req request, s *stream) {
 		panic(http.ErrAbortHandler) // net/http's way to drop a connection
 	case step.EndEarly:
 	case step.Stall:
-		<-s.done
+		s.stall(step)
 	case step.StreamError:
 		p.fail(s, cmp.Or(step.ErrorMessage, "the server had an error"))
 	default:
@@ -93,6 +96,24 @@ type stream struct {
 	w    http.ResponseWriter
 	done <-chan struct{}
 	sent int
+}
+
+func (s *stream) keepAlive(step Step) {
+	if step.KeepAlive {
+		s.write(": still here\r\n\r\n")
+	}
+}
+
+// stall returns when the client has left.
+func (s *stream) stall(step Step) {
+	for {
+		select {
+		case <-time.After(keepAliveInterval):
+			s.keepAlive(step)
+		case <-s.done:
+			return
+		}
+	}
 }
 
 // event sends data under the name that is also its type.
