@@ -41,5 +41,5 @@ func Start(pace time.Duration) (Server, error) {
 
 // Environ points the user's environment at the script, and keeps their key from it.
 func (s Server) Environ(user []string) []string {
-	return append(slices.Clone(user), "OPENAI_BASE_URL="+s.URL()+"/v1", "OPENAI_API_KEY=demo")
+	return append(slices.Clone(user), "OPENAI_BASE_URL="+s.URL()+"/v1", "OPENAI_API_KEY=")
 }
