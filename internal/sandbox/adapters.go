@@ -36,10 +36,9 @@ func (f *finder) adaptRustup(root string) {
 	}
 }
 
-// addToolVersions shows the user's default versions where asdf and mise look:
-// in a folder above the working directory.
+// addToolVersions shows the user's default versions where asdf and mise look.
 func (f *finder) addToolVersions(string) {
-	f.showAt(filepath.Join(f.home, ".tool-versions"), "/.tool-versions")
+	f.showAt(filepath.Join(f.home, ".tool-versions"), HomeDir+"/.tool-versions")
 }
 
 // adaptMise passes on only the versions of mise's config, which may also hold secrets.
