@@ -18,13 +18,9 @@ import (
 // ownExecutable stays valid when the program is replaced on disk.
 const ownExecutable = "/proc/self/exe"
 
-// RunInitIfAsked must be called first in main and in TestMain. A sandbox's init
-// is this same program run again, and in that process the call never returns.
-func RunInitIfAsked() {
-	if len(os.Args) == 2 && os.Args[1] == wire.InitFlag {
-		guest.Main()
-	}
-}
+// RunInitIfAsked marks a program as one that starts sandboxes. A sandbox's init
+// is this same program run again, and that process never gets past this call.
+func RunInitIfAsked() { guest.RunIfAsked() }
 
 // launch starts init and waits until it is confined. It returns the files of its first reply.
 func launch(ctx context.Context, launcher string, setup wire.Setup) (*initProcess, []*os.File, error) {

@@ -4,11 +4,24 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"drydock/internal/testkit"
 )
+
+// With net, init would come after most of the program's packages have started up.
+func TestInitStartsEarly(t *testing.T) {
+	testkit.Need(t, "go")
+	if !exists("guest") {
+		t.Skip("the source is not here")
+	}
+	imports := strings.Fields(string(must(exec.Command("go", "list", "-deps", "./guest").Output())))
+	if slices.Contains(imports, "net") || slices.Contains(imports, "regexp") {
+		t.Errorf("package guest imports %q", imports)
+	}
+}
 
 // BenchmarkStart runs true in each way by turns, so that all meet the same
 // load, and reports the medians and their ratios to plain bubblewrap.

@@ -103,7 +103,7 @@ func identityFiles() map[string]string {
 		"/etc/hosts":         "127.0.0.1 localhost\n::1 localhost ip6-localhost\n127.0.0.1 " + wire.Hostname + "\n",
 		"/etc/host.conf":     "multi on\n",
 		"/etc/nsswitch.conf": "passwd: files\ngroup: files\nhosts: files dns\n",
-		"/etc/resolv.conf":   "nameserver " + wire.ResolverAddress + "\noptions timeout:1 attempts:1\n",
+		"/etc/resolv.conf":   fmt.Sprintf("nameserver 127.0.0.%d\noptions timeout:1 attempts:1\n", wire.ResolverHost),
 	}
 }
 

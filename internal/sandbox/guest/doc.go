@@ -2,6 +2,6 @@
 // its privileges, and then starts commands and opens sockets for the manager.
 // When it exits, the kernel kills everything else in the sandbox.
 //
-// A program whose main calls Main is a complete init. The package is empty on
-// systems other than Linux.
+// Any program that imports it is a complete init when started with wire.InitFlag.
+// The package is empty on systems other than Linux.
 package guest

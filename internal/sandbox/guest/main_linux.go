@@ -13,9 +13,21 @@ import (
 	"drydock/internal/sandbox/wire"
 )
 
-// Main runs init until the control socket ends. It never returns.
-func Main() {
-	if err := run(); err != nil {
+// Waiting for main would start up every package of the program again in each
+// sandbox, and the vendors' SDKs take as long over that as the whole sandbox does.
+// Packages start in order of name once their imports have, so this one is early
+// as long as it does not import net.
+func init() { RunIfAsked() }
+
+// RunIfAsked never returns in a process that was started as a sandbox's init.
+func RunIfAsked() {
+	if len(os.Args) != 2 || os.Args[1] != wire.InitFlag {
+		return
+	}
+	// This goroutine is tied to its thread during start-up, which would slow every call.
+	ended := make(chan error)
+	go func() { ended <- run() }()
+	if err := <-ended; err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
@@ -30,10 +42,7 @@ func run() error {
 	if err := unix.CloseRange(wire.ControlFD, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC); err != nil {
 		return fmt.Errorf("close inherited files: %w", err)
 	}
-	control, err := wire.NewConn(os.NewFile(wire.ControlFD, "control"))
-	if err != nil {
-		return fmt.Errorf("open the control socket: %w", err)
-	}
+	control := wire.NewConn(wire.Adopt(wire.ControlFD))
 	var setup wire.Setup
 	if _, err := control.ReceiveOrder(&setup); err != nil {
 		return fmt.Errorf("read the set-up: %w", err)
@@ -82,10 +91,9 @@ func serve(control *wire.Conn, commands *commands) {
 			return
 		}
 		go func() {
-			if caller, err := wire.NewConn(files[0]); err == nil {
-				defer caller.Close()
-				handle(caller, request, commands)
-			}
+			caller := wire.NewConn(files[0])
+			defer caller.Close()
+			handle(caller, request, commands)
 		}()
 	}
 }

@@ -4,19 +4,18 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net"
 	"os"
+	"reflect"
 	"strconv"
 	"strings"
-	"time"
 
 	"golang.org/x/sys/unix"
 
 	"drydock/internal/sandbox/wire"
 )
 
-// dialTimeout only matters when a server's backlog is full.
-const dialTimeout = 10 * time.Second
+// dialSeconds only matters when a server's backlog is full.
+const dialSeconds = 10
 
 // raiseNetwork names the host and brings up loopback, its only interface.
 func raiseNetwork() error {
@@ -48,42 +47,72 @@ func raiseLoopback() error {
 // openResolver returns the socket on which the manager answers DNS. Where init
 // may not bind port 53 there is none, and look-ups fail at once by themselves.
 func openResolver() []*os.File {
-	files, _ := handOver(net.ListenUDP("udp4", &net.UDPAddr{IP: net.ParseIP(wire.ResolverAddress), Port: 53}))
+	files, _ := newSocket(unix.AF_INET, unix.SOCK_DGRAM, func(fd int) error {
+		return unix.Bind(fd, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, wire.ResolverHost}, Port: 53})
+	})
 	return files
 }
 
+func loopback(port int) *unix.SockaddrInet4 {
+	return &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}, Port: port}
+}
+
 func listen(port int) ([]*os.File, error) {
-	return handOver(net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: port}))
+	return newSocket(unix.AF_INET, unix.SOCK_STREAM, func(fd int) error {
+		if err := unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1); err != nil {
+			return err
+		}
+		if err := unix.Bind(fd, loopback(port)); err != nil {
+			return err
+		}
+		return unix.Listen(fd, unix.SOMAXCONN)
+	})
 }
 
 func dial(port int) ([]*os.File, error) {
-	conn, err := net.DialTimeout("tcp4", net.JoinHostPort("127.0.0.1", strconv.Itoa(port)), dialTimeout)
+	files, err := connect(unix.AF_INET, loopback(port))
 	if err != nil {
-		var err6 error
-		if conn, err6 = net.DialTimeout("tcp6", net.JoinHostPort("::1", strconv.Itoa(port)), dialTimeout); err6 != nil {
-			return nil, err
+		if files, err := connect(unix.AF_INET6, &unix.SockaddrInet6{Addr: [16]byte{15: 1}, Port: port}); err == nil {
+			return files, nil
 		}
 	}
-	return handOver(conn.(*net.TCPConn), nil)
+	return files, err
 }
 
-type socket interface {
-	File() (*os.File, error)
-	Close() error
+func connect(family int, address unix.Sockaddr) ([]*os.File, error) {
+	return newSocket(family, unix.SOCK_STREAM, func(fd int) error {
+		if err := unix.SetsockoptTimeval(fd, unix.SOL_SOCKET, unix.SO_SNDTIMEO, &unix.Timeval{Sec: dialSeconds}); err != nil {
+			return err
+		}
+		err := unix.Connect(fd, address)
+		for errors.Is(err, unix.EINTR) {
+			err = unix.Connect(fd, address)
+		}
+		if errors.Is(err, unix.EINPROGRESS) || errors.Is(err, unix.EALREADY) {
+			return unix.ETIMEDOUT
+		}
+		// Given the very port that nobody listens on, a socket connects to itself.
+		if own, _ := unix.Getsockname(fd); err == nil {
+			if peer, _ := unix.Getpeername(fd); reflect.DeepEqual(own, peer) {
+				return unix.ECONNREFUSED
+			}
+		}
+		return err
+	})
 }
 
-// handOver turns a socket into a file for the manager. It stays in the
-// sandbox's network wherever it is used.
-func handOver(s socket, err error) ([]*os.File, error) {
+// newSocket makes a socket for the manager. It stays in the sandbox's network
+// wherever it is used.
+func newSocket(family, kind int, prepare func(fd int) error) ([]*os.File, error) {
+	fd, err := unix.Socket(family, kind|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return nil, err
 	}
-	defer s.Close()
-	file, err := s.File()
-	if err != nil {
+	if err := prepare(fd); err != nil {
+		unix.Close(fd)
 		return nil, err
 	}
-	return []*os.File{file}, nil
+	return []*os.File{os.NewFile(uintptr(fd), "socket")}, nil
 }
 
 func listeningPorts() ([]uint16, error) {

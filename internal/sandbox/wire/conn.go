@@ -2,13 +2,13 @@ package wire
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"encoding/gob"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"os"
 	"sync"
 	"syscall"
@@ -26,23 +26,17 @@ const (
 // Orders go to init as gob, which keeps arguments and paths that are not UTF-8
 // intact. Replies are JSON, whose decoder is fit for hostile input.
 type Conn struct {
-	socket  *net.UnixConn
+	socket  *os.File
 	sending sync.Mutex
 }
 
-// NewConn takes over a socket and closes the file.
-func NewConn(file *os.File) (*Conn, error) {
-	defer file.Close()
-	conn, err := net.FileConn(file)
-	if err != nil {
-		return nil, err
-	}
-	socket, ok := conn.(*net.UnixConn)
-	if !ok {
-		conn.Close()
-		return nil, errors.New("not a Unix socket")
-	}
-	return &Conn{socket: socket}, nil
+// NewConn takes over a socket that came from Adopt or with a message.
+func NewConn(socket *os.File) *Conn { return &Conn{socket: socket} }
+
+// Adopt makes a descriptor non-blocking, so that closing its file ends a read.
+func Adopt(fd int) *os.File {
+	_ = syscall.SetNonblock(fd, true)
+	return os.NewFile(uintptr(fd), "sandbox")
 }
 
 // Pair returns a connection and its other end.
@@ -51,13 +45,7 @@ func Pair() (*Conn, *os.File, error) {
 	if err != nil {
 		return nil, nil, os.NewSyscallError("socketpair", err)
 	}
-	theirs := os.NewFile(uintptr(fds[1]), "socket")
-	ours, err := NewConn(os.NewFile(uintptr(fds[0]), "socket"))
-	if err != nil {
-		theirs.Close()
-		return nil, nil, err
-	}
-	return ours, theirs, nil
+	return NewConn(Adopt(fds[0])), os.NewFile(uintptr(fds[1]), "socket"), nil
 }
 
 // Close ends the connection, and any call that is blocked on it.
@@ -108,7 +96,11 @@ func (c *Conn) send(body []byte, files []*os.File) error {
 
 	c.sending.Lock()
 	defer c.sending.Unlock()
-	sent, _, err := c.socket.WriteMsgUnix(frame, rights, nil)
+	var sent int
+	err := c.whenReady(syscall.RawConn.Write, func(fd int) (err error) {
+		sent, err = syscall.SendmsgN(fd, frame, rights, nil, 0)
+		return err
+	})
 	if err == nil && sent < len(frame) {
 		_, err = c.socket.Write(frame[sent:])
 	}
@@ -118,7 +110,11 @@ func (c *Conn) send(body []byte, files []*os.File) error {
 func (c *Conn) receive(limit uint32, decode func([]byte) error) (files []*os.File, err error) {
 	header := make([]byte, headerSize)
 	rights := make([]byte, syscall.CmsgSpace(maxFiles*4))
-	n, rightsLen, _, _, err := c.socket.ReadMsgUnix(header, rights)
+	var n, rightsLen int
+	err = c.whenReady(syscall.RawConn.Read, func(fd int) (err error) {
+		n, rightsLen, _, _, err = syscall.Recvmsg(fd, header, rights, closeOnExec)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -143,15 +139,27 @@ func (c *Conn) receive(limit uint32, decode func([]byte) error) (files []*os.Fil
 	return files, decode(body)
 }
 
-// filesIn makes each file non-blocking, so that closing it ends a read.
+// whenReady repeats a call that would block, waiting in between by RawConn's Read or Write.
+func (c *Conn) whenReady(await func(syscall.RawConn, func(uintptr) bool) error, call func(fd int) error) error {
+	raw, err := c.socket.SyscallConn()
+	if err != nil {
+		return err
+	}
+	var callErr error
+	err = await(raw, func(fd uintptr) bool {
+		callErr = call(int(fd))
+		return !errors.Is(callErr, syscall.EAGAIN)
+	})
+	return cmp.Or(err, callErr)
+}
+
 func filesIn(rights []byte) []*os.File {
 	var files []*os.File
 	messages, _ := syscall.ParseSocketControlMessage(rights)
 	for _, message := range messages {
 		fds, _ := syscall.ParseUnixRights(&message)
 		for _, fd := range fds {
-			_ = syscall.SetNonblock(fd, true)
-			files = append(files, os.NewFile(uintptr(fd), "sandbox"))
+			files = append(files, Adopt(fd))
 		}
 	}
 	return files

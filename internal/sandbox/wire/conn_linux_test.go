@@ -5,6 +5,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 )
 
@@ -20,10 +21,11 @@ func newPair(t *testing.T) (ours *Conn, theirs *os.File) {
 
 func TestOrderKeepsItsBytesAndFile(t *testing.T) {
 	manager, theirs := newPair(t)
-	guest, err := NewConn(theirs)
+	fd, err := syscall.Dup(int(theirs.Fd()))
 	if err != nil {
 		t.Fatal(err)
 	}
+	guest := NewConn(Adopt(fd))
 	defer guest.Close()
 	reader, writer, err := os.Pipe()
 	if err != nil {

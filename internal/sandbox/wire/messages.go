@@ -16,8 +16,8 @@ const InitFlag = "--sandbox-init"
 // ControlFD is where init finds the control socket.
 const ControlFD = 3
 
-// ResolverAddress is the name server that the sandbox's resolv.conf names.
-const ResolverAddress = "127.0.0.53"
+// ResolverHost ends the address of the sandbox's name server, after 127.0.0.
+const ResolverHost = 53
 
 // Hostname is the sandbox's host name.
 const Hostname = "drydock"
