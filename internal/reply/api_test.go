@@ -118,6 +118,7 @@ func TestContinue(t *testing.T) {
 		{"at the very byte", head + "    print(fir", "st, os.name)\n´´´\n", true},
 		{"between lines", head, end, true},
 		{"repeats the cut line", head + "    print(fir", end, true},
+		{"repeats a line that had hardly begun", head + "    p", end, true},
 		{"repeats more lines", head + "    pr", "def main():\n    first = load()\n" + end, true},
 		{"reopens the fence", head + "    print(fir", "´´´python\n" + end, true},
 		{"apologises first", head + "    print(fir", "Continuing where I left off:\n\n´´´python\n" + end, true},
@@ -126,6 +127,7 @@ func TestContinue(t *testing.T) {
 		{"cut in reasoning", "<think>I should", " write it.</think>\n" + head + end, true},
 		{"cut in reasoning, then afresh", "<think>I should", head + end, true},
 		{"cut in the opening fence", "app.py\n´´´pyt", "hon\n" + top + end, true},
+		{"cut after a sentence", "Here it comes:", head + end, true},
 		{"cut after the name", "app.py", "´´´python\n" + top + end, true},
 		{"cut in the name, then afresh", "app.p", head + end, true},
 		{"cut in the closing fence", head + last + "´´", "´\n", true},
@@ -135,6 +137,7 @@ func TestContinue(t *testing.T) {
 		{"goes on to another file", head + "    print(fir", "lib.py\n´´´python\nx = 1\n´´´\n", false},
 		{"reopens and repeats nothing", head + "    print(fir", "´´´python\n    return 0\n´´´\n", false},
 		{"closes the block inside a line", head + "    print(fir", "\n´´´\n", false},
+		{"one line again, which may be meant twice", head, "    first = load()\n" + end, false},
 		{"reasoning never ends", head, "<think>Where was I", false},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -149,9 +152,15 @@ func TestContinue(t *testing.T) {
 	}
 }
 
+func TestContinueKeepsTheStartOfAName(t *testing.T) {
+	if joined, ok := reply.Continue("tally/", fenced("a.py", "")+fenced("tally/b.py", "")); ok {
+		t.Errorf("a.py may or may not be in tally/, yet got:\n%s", joined)
+	}
+}
+
 func TestRefusalTellsWhatToRepair(t *testing.T) {
 	text := fenced("shop.py", pair("def tax(item):\n    if item.exempt:\n", "")+pair("return 0\n", "")) + fenced("../a.py", "")
-	refusal := wantRefusal(t, text, files{"shop.py": shop}, reply.NotFound)
+	refusal := refusalOf(t, text, files{"shop.py": shop}, reply.NotFound)
 	if !refusal.Has(reply.Ambiguous) || !refusal.Has(reply.UnsafePath) || refusal.Has(reply.CutOff) {
 		t.Errorf("wrong causes: %+v", refusal.Problems)
 	}
@@ -170,7 +179,7 @@ func TestRefusalIsBounded(t *testing.T) {
 	for i := range 2000 {
 		text.WriteString(fenced(fmt.Sprintf("gone%d.py", i), pair("a\n", "b\n")))
 	}
-	refusal := wantRefusal(t, text.String(), nil, reply.NoSuchFile)
+	refusal := refusalOf(t, text.String(), nil, reply.NoSuchFile)
 	for _, message := range []string{refusal.Feedback(), refusal.Error()} {
 		if len(message) > 8500 || !strings.Contains(message, "more problems") {
 			t.Errorf("%d bytes, ending in %q", len(message), message[len(message)-200:])
@@ -179,7 +188,7 @@ func TestRefusalIsBounded(t *testing.T) {
 }
 
 func TestRefusalQuotesControlCharacters(t *testing.T) {
-	refusal := wantRefusal(t, "*** Begin Patch\n*** Add File: a\x1b[2J.txt\n+x\n*** End Patch\n", nil, reply.UnsafePath)
+	refusal := refusalOf(t, "*** Begin Patch\n*** Add File: a\x1b[2J.txt\n+x\n*** End Patch\n", nil, reply.UnsafePath)
 	if strings.Contains(refusal.Error(), "\x1b") {
 		t.Errorf("got %q", refusal.Error())
 	}

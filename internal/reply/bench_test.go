@@ -44,7 +44,7 @@ var loads = []load{
 	{"repeated lines", func(n int) (string, string) {
 		return diffOf("a.py", times(n, "@@\n x\n x\n-x\n+y\n")), times(4*n, "x\n")
 	}, reply.TooLarge},
-	{"open fences", func(n int) (string, string) { return "a.md\n```md\n" + times(16*n, "Run:\n```\nx\n```sh\n"), "" }, reply.CutOff},
+	{"open fences", func(n int) (string, string) { return "a.md\n```md\n" + times(16*n, "Run:\n```\nx\n```\n\n"), "" }, reply.CutOff},
 	{"prose", func(n int) (string, string) { return times(8*n, "Now see `f#.py`, which has more.\n"), "" }, reply.NoFiles},
 	{"one line", func(n int) (string, string) { return times(16*n, "<think>a.py</think>"), "" }, reply.NoFiles},
 }

@@ -71,7 +71,12 @@ func wantFiles(t failer, text string, before, want files) {
 	}
 }
 
-func wantRefusal(t failer, text string, before files, cause reply.Cause) *reply.Refusal {
+func wantRefusal(t failer, text string, before files, cause reply.Cause) {
+	t.Helper()
+	_ = refusalOf(t, text, before, cause)
+}
+
+func refusalOf(t failer, text string, before files, cause reply.Cause) *reply.Refusal {
 	t.Helper()
 	got, refusal := read(t, text, before)
 	if refusal == nil {
@@ -135,7 +140,7 @@ func TestStoredCases(t *testing.T) {
 			if slices.Contains([]string{"outside the project", "protected path"}, words) {
 				cause = reply.UnsafePath
 			}
-			refusal := wantRefusal(t, c.reply, c.before, cause)
+			refusal := refusalOf(t, c.reply, c.before, cause)
 			if len(refusal.Problems) != 1 || refusal.Problems[0].Path != path || !strings.Contains(refusal.Error(), path) {
 				t.Errorf("want one problem with %q, got %+v", path, refusal.Problems)
 			}

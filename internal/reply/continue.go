@@ -51,12 +51,11 @@ func continueProse(cut, continuation string) (string, bool) {
 		// The fence closed a block, unless it was the start of a nested one.
 		return apart, kindOf(first) == unknownKind && !strings.HasPrefix(first, "`") || strings.Count(first, "`") == 2
 	}
-	opening := strings.SplitN(continuation, "\n", maxPreambleLines+1)
 	_, startsWithFence := parseFence(first)
 	switch {
 	case isBlank(partial):
 		return glued, true
-	case slices.ContainsFunc(opening, func(line string) bool { return strings.HasPrefix(line, partial) }) && len(partial) > 2:
+	case len(partial) > 2 && startsOver(continuation, partial):
 		return cut[:lineStart] + continuation, true
 	case startsWithFence:
 		name, _ := label(partial)
@@ -69,6 +68,19 @@ func continueProse(cut, continuation string) (string, bool) {
 	// "src/ma" and "in.py" are one name, but the model may also have started afresh.
 	name, _ := label(first)
 	return glued, name == ""
+}
+
+// startsOver holds when the cut line comes again before any block does.
+func startsOver(continuation, partial string) bool {
+	for _, line := range strings.SplitN(continuation, "\n", maxPreambleLines+1) {
+		if strings.HasPrefix(line, partial) {
+			return true
+		}
+		if _, isFence := parseFence(line); isFence || isSearchMarker(line) {
+			break
+		}
+	}
+	return false
 }
 
 func lastWord(text string) string { return text[strings.LastIndexByte(text, ' ')+1:] }

@@ -106,9 +106,20 @@ func fit(samples []sample, added []int, unit int) func(int) (int, bool) {
 	scales := !slices.ContainsFunc(samples, func(s sample) bool { return scaled(s.quoted)+scaledShift != s.actual })
 	switch {
 	case scales && (scaledShift == 0 || !shifts):
-		return func(width int) (int, bool) { return scaled(width) + scaledShift, scaled(width)+scaledShift >= 0 }
+		return func(width int) (int, bool) {
+			meant, shifted := scaled(width)+scaledShift, width+shift
+			// One wide level out may as well be two levels out of a shifted text.
+			mayBeShift := shifts && shifted != meant && width < samples[0].quoted && shifted >= 0 && shifted%unit == 0
+			return meant, meant >= 0 && !mayBeShift
+		}
 	case shifts:
-		return func(width int) (int, bool) { return width + shift, width+shift >= -1 }
+		// Quoted lines of one depth cannot tell a shift from levels of half or twice the width.
+		s := samples[0]
+		mayBeScale := !slices.ContainsFunc(samples, func(other sample) bool { return other.quoted != s.quoted }) &&
+			(s.actual == 2*s.quoted || s.quoted == 2*s.actual)
+		return func(width int) (int, bool) {
+			return width + shift, width+shift >= -1 && (!mayBeScale || width >= s.quoted)
+		}
 	}
 	return nil
 }

@@ -88,7 +88,7 @@ func FuzzContinue(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, cut, continuation string) {
 		if joined, ok := reply.Continue(cut, continuation); ok {
-			read(t, joined, nil)
+			_, _ = read(t, joined, nil) // read checks what holds for every reply
 		}
 	})
 }

@@ -90,6 +90,11 @@ func drawSample(t *rapid.T, repeats bool) sample {
 	for s.lines[s.top].text == "" {
 		s.top--
 	}
+	if repeats && rapid.IntRange(0, 3).Draw(t, "twin above") == 3 {
+		n := s.bottom - s.top
+		s.lines = slices.Concat(s.lines[s.top:s.bottom], s.lines)
+		s.top, s.start, s.end, s.bottom = s.top+n, s.start+n, s.end+n, s.bottom+n
+	}
 	return s
 }
 
@@ -185,7 +190,7 @@ func TestSloppyEditIsRightOrRefused(t *testing.T) {
 			t.Fatalf("file:\n%s\nreply:\n%s\ngot:\n%s\nwant:\n%s", s.bytes(s.lines), text, got["a.py"], s.bytes(s.edited()))
 		}
 	})
-	if t.Logf("%d applied, %d refused", applied, refused); refused*5 > applied {
+	if t.Logf("%d applied, %d refused", applied, refused); refused*3 > applied {
 		t.Error("too many were refused")
 	}
 }

@@ -17,7 +17,9 @@ var (
 	resumingPhrase = pattern(`(?i)^\W*(?:continuing|continued|continuation|resuming|picking up|sure\b[,!]|certainly\b|okay\b,|ok,|of course|sorry\b|apologies|` +
 		`i apologi[sz]e|here(?: is|'s|’s) the (?:rest|remain|contin|complete|full)|(?:i'll|i will|let me) (?:continue|resume|restart))|\bleft off\b|\bcut off\b`)
 	proseSentence = pattern(`^[A-Z][a-z']*,?(?: [^\s=(){};]+){2,}[.:!]$`)
-	newStatement  = pattern(`^(?:(?:def|class|import|from|return|func|function|const|let|var|if|for|while|export|pub|fn) |[\w.]+ :?= |print\()`)
+	// Indentation and what follows it do not come twice in a line, however short they are.
+	lineOpening  = pattern(`^[+-]?(?:  |\t)\s*\S|^[+-](?:  |\t)`)
+	newStatement = pattern(`^(?:(?:def|class|import|from|return|func|function|const|let|var|if|for|while|export|pub|fn) |[\w.]+ :?= |print\()`)
 )
 
 // A seam is the place where a reply was cut inside a block.
@@ -150,8 +152,11 @@ func (s seam) joinOverlapping(rest []string) (string, bool) {
 	found, ways := 0, 0
 	for n := range min(len(s.lines), len(rest)-1, maxOverlapLines) + 1 {
 		repeated := s.lines[len(s.lines)-n:]
+		if n == 1 && isBlank(s.partial) {
+			continue // the file may have that line twice
+		}
 		if slices.Equal(repeated, rest[:n]) && strings.HasPrefix(rest[n], s.partial) &&
-			len(squeezed(strings.Join(repeated, "")+s.partial)) >= minOverlapBytes {
+			(len(squeezed(strings.Join(repeated, "")+s.partial)) >= minOverlapBytes || (n == 0 && lineOpening().MatchString(s.partial))) {
 			found = n
 			ways++
 		}
