@@ -3,8 +3,10 @@ package repo
 import (
 	"bytes"
 	"context"
+	"errors"
 	"io"
 
+	"drydock/internal/fault"
 	"drydock/internal/repo/gitrules"
 	"drydock/internal/repo/nofollow"
 	"drydock/internal/repo/object"
@@ -60,6 +62,10 @@ func (h *hasher) hashRegular(e *entry, conversion gitrules.Conversion) error {
 	if stat.Size > streamBytes {
 		if conversion.Spares(raw.Bytes()) {
 			e.ID, err = h.batch.PutStream("blob", stat.Size, io.MultiReader(raw, f))
+			if errors.Is(err, io.ErrUnexpectedEOF) {
+				return fault.New("file_changing", "%q shrank while it was read", e.Path).
+					WithFix("Try again once nothing writes to it, or list it in .gitignore.")
+			}
 			return err
 		}
 		if _, err := raw.ReadFrom(io.LimitReader(f, stat.Size-streamBytes)); err != nil {

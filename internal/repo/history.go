@@ -141,15 +141,18 @@ func (v *view) extendHistory(ctx context.Context, h *history, tips []string, sha
 			break
 		}
 	}
+	added := layer{rand.Text(), tips}
 	if !slices.Equal(have, tips) {
-		added := layer{rand.Text(), tips}
 		if err := v.pack(ctx, tips, have, r.path("history", added.name)); err != nil {
 			return err
 		}
 		h.layers = append(h.layers, added)
 	}
 	removeOld(r.path("history"), layerGrace, func(string) bool { return true })
-	return r.writeDurably(r.path("history.layers"), encodeChecked(h.code))
+	if err := r.writeDurably(r.path("history.layers"), encodeChecked(h.code)); err != nil {
+		return errors.Join(err, RemoveTree(r.path("history", added.name))) // Or each try on a full disk would leave a copy.
+	}
+	return nil
 }
 
 func revisions(include, exclude []string) *strings.Reader {

@@ -29,7 +29,7 @@ var (
 )
 
 func TestFromSnapshotToUndo(t *testing.T) {
-	for name, open := range map[string]func(testing.TB, files) *world{"folder": newWorld, "git": newGitWorld} {
+	for name, open := range map[string]func(testing.TB, files) *world{"folder": newWorld, "git": newDiskGitWorld} {
 		t.Run(name, func(t *testing.T) {
 			w := open(t, awkward)
 			before, want := w.exactly(w.project), merged(awkward, awkwardChanges)
@@ -148,7 +148,7 @@ func TestManyAtOnce(t *testing.T) {
 }
 
 func TestGitMissingOrTooOld(t *testing.T) {
-	w := newWorld(t, nil)
+	w := newDiskWorld(t, nil)
 	t.Setenv("PATH", w.root+"/bin")
 	_, err := Open(ctx, w.store, w.project)
 	w.refused(err, "git_missing")

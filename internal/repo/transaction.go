@@ -57,7 +57,7 @@ func (t *transaction) forward() (work steps) {
 	for i, file := range t.files {
 		if file.after.exists() {
 			staged = append(staged, t.temporary(i, "new"))
-			work.add(func() error { return t.write(t.temporary(i, "new"), file.after) })
+			work.add(func() error { return changedMeanwhile(file.path, t.write(t.temporary(i, "new"), file.after)) })
 		}
 	}
 	work.add(func() error { return t.dir.SyncAll(append(staged, t.touchedFolders()...)) })

@@ -60,9 +60,29 @@ type world struct {
 	root, project, store, tree string
 }
 
+// newWorld lies in memory if it can, where syncing costs nothing.
 func newWorld(t testing.TB, content files) *world {
 	t.Helper()
-	return newWorldIn(t, t.TempDir(), content)
+	root, err := os.MkdirTemp("/dev/shm", "drydock-test")
+	if err != nil {
+		return newDiskWorld(t, content)
+	}
+	t.Cleanup(func() { _ = RemoveTree(root) })
+	return newWorldIn(t, root, content)
+}
+
+// newDiskWorld is for tests that run a program of their own, or that need a
+// checkout's stat cache, which is off on tmpfs.
+func newDiskWorld(t testing.TB, content files) *world {
+	t.Helper()
+	return newWorldIn(t, realPath(t.TempDir()), content)
+}
+
+func newDiskGitWorld(t testing.TB, content files) *world {
+	t.Helper()
+	w := newDiskWorld(t, content)
+	w.initGit(w.project)
+	return w
 }
 
 func newWorldIn(t testing.TB, root string, content files) *world {
@@ -200,6 +220,7 @@ func throughLink(dir, name string) bool {
 
 func (w *world) walkFolder(dir string, visit func(name string, info fs.FileInfo, content string)) {
 	w.Helper()
+	dir = filepath.Clean(dir)
 	w.ok(filepath.Walk(dir, func(file string, info fs.FileInfo, err error) error {
 		if err != nil || file == dir {
 			return err
