@@ -10,18 +10,21 @@ linters:
       # Imports point down the table in docs/architecture.md. Tests may reach across.
       rules:
         rules-are-pure:
-          files: ["**/internal/{fault,policy,secret,reply,event,text}/**", "!$test"]
+          files: ["**/internal/{fault,policy,secret,reply,event,text,stack}/**", "!$test"]
           list-mode: strict
           allow:
             - $gostd
             - github.com/
             - golang.org/x/
+            - mvdan.cc/sh/v3/syntax
+            - drydock/internal/event
             - drydock/internal/fault
             - drydock/internal/policy
             - drydock/internal/text
         parts-do-not-look-up:
-          files: ["**/internal/{sandbox,gateway,repo,model,ledger}/**", "!$test"]
+          files: ["**/internal/{sandbox,gateway,repo,model,ledger,lockfile}/**", "!$test"]
           deny:
+            - { pkg: drydock/internal/environment, desc: parts are below work }
             - { pkg: drydock/internal/attempt, desc: parts are below work }
             - { pkg: drydock/internal/worker, desc: parts are below work }
         only-sandbox-is-sandbox:
@@ -37,15 +40,24 @@ linters:
           files: ["**/internal/{sandbox,gateway,repo,ledger}/**", "!$test"]
           deny: [{ pkg: drydock/internal/model, desc: parts do not import each other }]
         below-the-manager:
-          files: ["**/internal/{sandbox,gateway,repo,model,attempt,worker}/**", "!$test"]
+          files: ["**/internal/{sandbox,gateway,repo,model,lockfile,environment,attempt,worker}/**", "!$test"]
           deny:
             - { pkg: drydock/internal/ledger, desc: only the manager holds state }
             - { pkg: drydock/internal/run, desc: work reaches the manager through attempt.Manager }
         below-the-front-ends:
-          files: ["**/internal/**", "!**/internal/cli/**", "!$test"]
+          files: ["**/internal/**", "!**/internal/{cli,display}/**", "!$test"]
           deny:
+            - { pkg: drydock/internal/display, desc: front ends are the top of internal }
+            - { pkg: drydock/internal/terminal, desc: only front ends touch the terminal }
             - { pkg: drydock/internal/cli, desc: front ends are the top of internal }
             - { pkg: github.com/spf13/cobra, desc: only front ends parse arguments }
+        front-ends-decide-nothing:
+          files: ["**/internal/{cli,display,terminal}/**", "!$test"]
+          deny:
+            - { pkg: drydock/internal/ledger, desc: go through package run }
+            - { pkg: drydock/internal/repo, desc: go through package run }
+            - { pkg: drydock/internal/sandbox, desc: go through package run }
+            - { pkg: drydock/internal/gateway, desc: go through package run }
         adapters-are-wired-by-programs:
           files: ["**/internal/**", "!$test"]
           deny:

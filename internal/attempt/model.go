@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"drydock/internal/event"
+	"drydock/internal/fault"
 	"drydock/internal/gateway/inference"
 	"drydock/internal/model"
 	"drydock/internal/secret"
@@ -89,6 +90,7 @@ func (m *Model) Complete(ctx context.Context, request model.Request) (event.Mode
 	if request.MaxOutput, err = m.manager.Reserve(ctx, m.reservation); err != nil {
 		return event.ModelReplied{}, err
 	}
+	m.reservation.OutputTokens = request.MaxOutput
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	m.stream = newBatcher(func(_, text string) {
@@ -103,6 +105,7 @@ func (m *Model) Complete(ctx context.Context, request model.Request) (event.Mode
 			_, _ = live.Write([]byte(delta))
 		},
 		Retrying: func(cause string, wait time.Duration) {
+			live = m.masker.Writer(m.stream.writer("")) // what the old one holds back is not part of the next reply
 			if err := m.manager.Record(ctx, event.ModelRetrying{Cause: cause, Seconds: wait.Seconds()}); err != nil {
 				cancel(err)
 			}
@@ -111,17 +114,24 @@ func (m *Model) Complete(ctx context.Context, request model.Request) (event.Mode
 	_ = live.Close()
 	m.stream.flush()
 	if err != nil {
-		return event.ModelReplied{}, cmp.Or(context.Cause(ctx), err)
+		return event.ModelReplied{}, errors.Join(cmp.Or(context.Cause(ctx), err), m.meterErr)
 	}
 	replied := event.ModelReplied{Text: m.masker.MaskString(reply.Text), Truncated: reply.Truncated}
 	return replied, errors.Join(m.manager.Record(ctx, replied), m.meterErr)
 }
 
-func (m *Model) expect(request model.Request) Reservation {
-	expected := Reservation{InputTokens: model.EstimateTokens(request.System), OutputTokens: m.Target.MaxOutput}
+// RequestTokens estimates the size of a request.
+func RequestTokens(request model.Request) int {
+	const tokensPerImage = 1600
+	tokens := model.EstimateTokens(request.System)
 	for _, message := range request.Messages {
-		expected.InputTokens += model.EstimateTokens(message.Text)
+		tokens += model.EstimateTokens(message.Text) + len(message.Images)*tokensPerImage
 	}
+	return tokens
+}
+
+func (m *Model) expect(request model.Request) Reservation {
+	expected := Reservation{InputTokens: RequestTokens(request), OutputTokens: m.Target.MaxOutput}
 	if price := m.Target.Price; price != nil {
 		expected.InputPrice, expected.OutputPrice = max(price.Input, price.CacheWrite), price.Output
 	}
@@ -134,8 +144,13 @@ type meter struct{ *Model }
 func (m meter) Calling(ctx context.Context, call inference.Call) error {
 	m.streamed = 0
 	// A broken stream was paid for too, so a retry must fit the budget again.
-	if _, err := m.manager.Reserve(ctx, m.reservation); err != nil {
+	allowed, err := m.manager.Reserve(ctx, m.reservation)
+	if err != nil {
 		return err
+	}
+	if allowed < m.reservation.OutputTokens {
+		return fault.New("budget", "out of budget: a reply broke off, and asking again could overspend").
+			WithFix("Resume the run, with a higher --max-cost or --max-tokens if need be.")
 	}
 	return m.manager.Record(ctx, event.ModelCalling{Model: m.Target.String(), URL: call.URL, Body: string(call.Body)})
 }

@@ -15,7 +15,7 @@ func (a *app) newCommand() *cobra.Command {
 failures back for repair, and writes the result to DIR if you accept the diff.
 DIR must be new or empty.`,
 		Example: `  drydock new todo "A to-do list web app in Flask, stored in SQLite"
-  drydock new snake --prompt-file snake.md --model anthropic/claude-sonnet-4-5
+  drydock new snake --prompt-file snake.md --model anthropic/claude-sonnet-5-5
   cat spec.md | drydock new api - --auto-approve --json`,
 		Args: arguments(1, 2),
 	}

@@ -61,9 +61,8 @@ func pythonStack(tree Tree, installed Installed) (Stack, bool) {
 	switch arguments := pipArguments(tree, project); {
 	case tree.Has("uv.lock") && installed("uv"):
 		stack.Needs, stack.Setup, lock = "uv", uvSync(project), tree.Read("uv.lock")
-	case project.Tool.Poetry != nil && installed("poetry"):
-		stack.Needs, stack.Setup = "poetry", "POETRY_VIRTUALENVS_IN_PROJECT=true poetry install --no-interaction"
-		lock = tree.Read("pyproject.toml")
+	case project.Tool.Poetry != nil:
+		stack.Setup, lock = poetryInstall(installed), tree.Read("pyproject.toml")
 	case len(arguments) > 0:
 		if tests >= 0 {
 			arguments = append(arguments, "pytest")
@@ -108,6 +107,15 @@ func unittestCheck(tree Tree, firstTest string) string {
 
 func pipInstall(arguments ...string) string {
 	return "python3 -m venv --clear .venv && .venv/bin/pip install -q " + text.ShellWords(arguments...)
+}
+
+// poetryInstall fetches Poetry if the user lacks it, since pip cannot read its groups or lock file.
+func poetryInstall(installed Installed) string {
+	const inProject, install = "POETRY_VIRTUALENVS_IN_PROJECT=true ", "poetry install --no-interaction"
+	if installed("poetry") {
+		return inProject + install
+	}
+	return "python3 -m venv ~/.poetry && ~/.poetry/bin/pip install -q poetry && " + inProject + "~/.poetry/bin/" + install
 }
 
 func uvSync(project pyproject) string {

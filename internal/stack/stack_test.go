@@ -42,7 +42,12 @@ func TestDetect(t *testing.T) {
 				"[dependency-groups]\nbase=['b>1']\ndev=[{include-group='base'}]"},
 			"", venv + "-e '.[tests]' 'b>1' pytest", "python3 -m pytest",
 		},
-		"uv":       {files{"pyproject.toml": "[dependency-groups]\ntest=[]", "uv.lock": "pytest", "test_a.py": ""}, "uv", "uv sync --group test", "python3 -m pytest"},
+		"uv": {files{"pyproject.toml": "[dependency-groups]\ntest=[]", "uv.lock": "pytest", "test_a.py": ""}, "uv", "uv sync --group test", "python3 -m pytest"},
+		"poetry, not installed": {
+			files{"pyproject.toml": "[tool.poetry.group.dev.dependencies]\npytest='*'", "test_a.py": ""}, "",
+			"python3 -m venv ~/.poetry && ~/.poetry/bin/pip install -q poetry && POETRY_VIRTUALENVS_IN_PROJECT=true ~/.poetry/bin/poetry install --no-interaction",
+			"python3 -m pytest",
+		},
 		"unittest": {files{"tests/test_a.py": "class A(unittest.TestCase)"}, "", "", "python3 -m unittest discover -p '*test*.py' -s tests"},
 		"no tests": {files{"requirements.txt": ""}, "", venv + "-r requirements.txt", ""},
 	} {

@@ -31,12 +31,7 @@ func (c *conversation) capacity() int {
 
 // room is how many tokens can still be added.
 func (c *conversation) room() int {
-	const tokensPerImage = 1600
-	used := model.EstimateTokens(c.system)
-	for _, message := range c.messages {
-		used += model.EstimateTokens(message.Text) + len(message.Images)*tokensPerImage
-	}
-	return c.capacity() - used
+	return c.capacity() - attempt.RequestTokens(model.Request{System: c.system, Messages: c.messages})
 }
 
 // say adds text to the conversation. Providers want the two sides to alternate.
