@@ -76,3 +76,14 @@ func TestForbiddenNamespacesStopBothLaunchers(t *testing.T) {
 		}
 	}
 }
+
+// A sandbox stands in for Docker: both refuse new namespaces by seccomp.
+func TestContainerGetsItsOptions(t *testing.T) {
+	spec := newSpec(t, Native)
+	spec.Files = map[string][]byte{"/.dockerenv": nil}
+	inner := must(json.Marshal(Spec{Dir: spec.Workdir, Home: HomeDir, Workdir: spec.Workdir}))
+	out := succeed(t, open(t, spec), role("fail-to-open", string(inner)))
+	if lines := pasted(out); !strings.HasPrefix(out, "no_sandbox\n") || len(lines) != 1 || !strings.HasPrefix(lines[0], "--security-opt seccomp=unconfined") {
+		t.Errorf("got:\n%s", out)
+	}
+}

@@ -42,6 +42,8 @@ func playRole(name string, args []string) error {
 		return hop(args[0])
 	case "manage":
 		return manage(args[0], args[1:])
+	case "fail-to-open":
+		return failToOpen(args[0])
 	case "forbid-namespaces":
 		return openWithoutNamespaces(args[0], args[1])
 	}
@@ -71,9 +73,9 @@ func serveOnce(address string) error {
 // attempts are calls that the sandbox must refuse. Outside one, they would
 // succeed or fail for another reason, and touch only the calling process.
 func attempts() map[string]func() error {
-	call := func(number uintptr, a, b, c uintptr) func() error {
+	call := func(number, first, second uintptr) func() error {
 		return func() error {
-			if _, _, errno := unix.Syscall(number, a, b, c); errno != 0 {
+			if _, _, errno := unix.Syscall(number, first, second, 0); errno != 0 {
 				return errno
 			}
 			return nil
@@ -86,13 +88,13 @@ func attempts() map[string]func() error {
 	return map[string]func() error{
 		"clone":    spawn(&syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWUSER}),
 		"unshare":  spawn(&syscall.SysProcAttr{Unshareflags: unix.CLONE_NEWUSER}),
-		"clone3":   call(unix.SYS_CLONE3, 0, 0, 0),
-		"setns":    call(unix.SYS_SETNS, invalid, 0, 0),
-		"mount":    call(unix.SYS_MOUNT, 0, 0, 0),
-		"keyctl":   call(unix.SYS_KEYCTL, invalid, 0, 0),
-		"io_uring": call(unix.SYS_IO_URING_SETUP, 0, 0, 0),
-		"vsock":    call(unix.SYS_SOCKET, unix.AF_VSOCK, unix.SOCK_RAW, 0),
-		"tiocsti":  call(unix.SYS_IOCTL, invalid, unix.TIOCSTI, 0),
+		"clone3":   call(unix.SYS_CLONE3, 0, 0),
+		"setns":    call(unix.SYS_SETNS, invalid, 0),
+		"mount":    call(unix.SYS_MOUNT, 0, 0),
+		"keyctl":   call(unix.SYS_KEYCTL, invalid, 0),
+		"io_uring": call(unix.SYS_IO_URING_SETUP, 0, 0),
+		"vsock":    call(unix.SYS_SOCKET, unix.AF_VSOCK, unix.SOCK_RAW),
+		"tiocsti":  call(unix.SYS_IOCTL, invalid, unix.TIOCSTI),
 		"prlimit":  func() error { return unix.Prlimit(0, unix.RLIMIT_LOCKS, &unix.Rlimit{}, nil) },
 		"setrlimit": func() error {
 			var limit unix.Rlimit
@@ -153,6 +155,10 @@ func openWithoutNamespaces(kind, specJSON string) error {
 	if err := os.WriteFile("/proc/sys/user/max_"+kind+"_namespaces", []byte("0"), 0); err != nil {
 		return fmt.Errorf("cannot set the limit: %w", err)
 	}
+	return failToOpen(specJSON)
+}
+
+func failToOpen(specJSON string) error {
 	_, err := openJSON(specJSON)
 	if err == nil {
 		return errors.New("the sandbox started")

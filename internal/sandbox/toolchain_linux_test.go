@@ -165,6 +165,8 @@ func TestToolchainsInAHome(t *testing.T) {
 					environ = append(environ, expand(variable))
 				}
 
+				// The decoy is in /tmp, which unlike /home is writable inside.
+				spec.Mounts = append(spec.Mounts, Mount{Target: filepath.Dir(home)})
 				s := open(t, withTools(spec, environ))
 				expect(t, s, shell(cmp.Or(layout.script, "tool")), "works")
 				expect(t, s, shell(`env | grep -rs -e "$1" - "$2" ~ /etc/mise; true`, decoySecret, home), "")

@@ -43,7 +43,7 @@ func seccompFilter(arch uint32) program {
 	namespaceFlags := slices.Concat(argument(0), when(unix.BPF_JSET, newNamespaces, refuse), allow)
 	return slices.Concat(
 		load(archOffset),
-		unless(unix.BPF_JEQ, arch, verdict(unix.SECCOMP_RET_KILL_PROCESS)),
+		unlessEqual(arch, verdict(unix.SECCOMP_RET_KILL_PROCESS)),
 		load(callOffset),
 		when(unix.BPF_JGE, x32Calls, absent),
 
@@ -61,9 +61,9 @@ func seccompFilter(arch uint32) program {
 		when(unix.BPF_JEQ, unix.SYS_SETRLIMIT, slices.Concat(
 			argument(0), when(unix.BPF_JEQ, markResource, refuse), allow)),
 		when(unix.BPF_JEQ, unix.SYS_PRLIMIT64, slices.Concat(
-			argument(1), unless(unix.BPF_JEQ, markResource, allow),
-			argument(2), unless(unix.BPF_JEQ, 0, refuse),
-			argumentHighHalf(2), unless(unix.BPF_JEQ, 0, refuse), allow)),
+			argument(1), unlessEqual(markResource, allow),
+			argument(2), unlessEqual(0, refuse),
+			argumentHighHalf(2), unlessEqual(0, refuse), allow)),
 		allow,
 	)
 }
@@ -99,8 +99,8 @@ func when(test uint16, value uint32, body program) program {
 	return append(program{{Code: unix.BPF_JMP | test | unix.BPF_K, K: value, Jf: uint8(len(body))}}, body...)
 }
 
-func unless(test uint16, value uint32, body program) program {
-	return append(program{{Code: unix.BPF_JMP | test | unix.BPF_K, K: value, Jt: uint8(len(body))}}, body...)
+func unlessEqual(value uint32, body program) program {
+	return append(program{{Code: unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, K: value, Jt: uint8(len(body))}}, body...)
 }
 
 func oneOf(values []uint32, body program) program {
