@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"drydock/internal/repo/nofollow"
@@ -54,7 +55,7 @@ func (r *Repo) Checkout(ctx context.Context, dir, commit string, options Checkou
 		return nil, fmt.Errorf("a checkout in %s would overwrite the project", dir)
 	}
 	c := &Checkout{repo: r, dir: dir, owner: options.Owner, written: map[string]bool{}}
-	if os.Geteuid() != 0 {
+	if !isRoot() {
 		c.owner = Owner{os.Geteuid(), os.Getegid()}
 	}
 	if err := c.makeFolder(); err != nil {
@@ -96,10 +97,6 @@ func (c *Checkout) manifestPath() string { return c.dir + ".manifest" }
 func (c *Checkout) ownerKey() string { return fmt.Sprintf("%q%v", c.repo.dir, c.owner) }
 
 func (c *Checkout) key() string { return c.ownerKey() + c.repo.cacheKey() }
-
-func (c *Checkout) untouched(ctx context.Context, root nofollow.Dir) bool {
-	return c.manifest.exact && root.StampsEveryWrite() && unchanged(ctx, root, c.manifest.entries)
-}
 
 // known returns the files whose stat may stand for their content.
 func (c *Checkout) known(root nofollow.Dir) map[string]*entry {
@@ -151,12 +148,15 @@ func (c *Checkout) mendFolder(root nofollow.Dir, path string) error {
 	return err
 }
 
+// isRoot is asked for every file, and so is worth remembering.
+var isRoot = sync.OnceValue(func() bool { return os.Geteuid() == 0 })
+
 func (c *Checkout) owns(stat nofollow.Stat) bool {
-	return os.Geteuid() != 0 || Owner{int(stat.UID), int(stat.GID)} == c.owner
+	return !isRoot() || Owner{int(stat.UID), int(stat.GID)} == c.owner
 }
 
 func (c *Checkout) own(root nofollow.Dir, path string) error {
-	if os.Geteuid() != 0 {
+	if !isRoot() {
 		return nil
 	}
 	return root.Chown(path, c.owner.UID, c.owner.GID)

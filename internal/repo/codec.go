@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"hash/crc32"
 	"os"
+	"slices"
 )
 
 // codec writes or reads the fields of a manifest or journal. JSON would mangle
@@ -99,6 +100,9 @@ func codeList[T any](c *codec, list *[]T, item func(*T)) {
 		*list = make([]T, length)
 	}
 	for i := range *list {
+		if !c.reading && cap(c.data)-len(c.data) < 256 {
+			c.data = slices.Grow(c.data, len(c.data)) // Append alone grows a large buffer in small steps.
+		}
 		item(&(*list)[i])
 	}
 }

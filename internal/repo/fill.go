@@ -31,16 +31,17 @@ type filler struct {
 
 func (c *Checkout) fill(ctx context.Context, root nofollow.Dir, commit string) (*manifest, error) {
 	began := time.Now()
-	files, err := c.repo.readTree(commit, everyFolder)
+	listed, err := c.repo.listTree(commit, everyFolder)
 	if err != nil {
 		return nil, err
 	}
+	files := byPath(listed)
 	f := &filler{
 		Checkout: c, root: root, files: files, scopes: c.repo.scopesInTree(files), known: c.known(root),
 		folders: map[string]bool{}, ways: map[string]bool{}, products: map[string]bool{},
 	}
-	m := &manifest{commit: commit, exact: true}
-	for _, file := range files {
+	m := &manifest{commit: commit, exact: true, entries: make([]entry, 0, 2*len(listed))}
+	for _, file := range listed {
 		markFolders(f.folders, file.Path, true)
 		m.entries = append(m.entries, entry{Entry: file})
 	}
@@ -57,6 +58,9 @@ func (c *Checkout) fill(ctx context.Context, root nofollow.Dir, commit string) (
 		}
 	}
 	slices.SortFunc(m.entries, byFolder)
+	if err := statAll(ctx, root, m.entries, func(e *entry, now nofollow.Stat) error { e.stat = now; return nil }); err != nil {
+		return nil, err
+	}
 	if err := inParallel(ctx, m.entries, func(e *entry) error { return f.place(ctx, e) }); err != nil {
 		return nil, err
 	}
@@ -169,16 +173,13 @@ func (f *filler) leftOut(ctx context.Context, scopes *scopes, name string, isDir
 	return false, nil
 }
 
-// place makes one file of the commit. One that is right already keeps its times.
+// place makes one file of the commit, given its present stat. One that is right already keeps its times.
 func (f *filler) place(ctx context.Context, e *entry) error {
 	conversion, err := f.scopes.conversion(ctx, e.Path, e.Mode)
 	if err != nil {
 		return err
 	}
 	e.conversion = conversion.Key()
-	if e.stat, err = f.root.Lstat(e.Path); err != nil {
-		return err
-	}
 	if f.looksRight(e) {
 		if old := f.known[e.Path]; old != nil && *old == *e {
 			return nil

@@ -52,11 +52,15 @@ func checkName(dir, name string) error {
 // readTree is listTree, by path.
 func (r *Repo) readTree(commit string, enter func(dir string) bool) (map[string]object.Entry, error) {
 	listed, err := r.listTree(commit, enter)
+	return byPath(listed), err
+}
+
+func byPath(listed []object.Entry) map[string]object.Entry {
 	files := make(map[string]object.Entry, len(listed))
 	for _, file := range listed {
 		files[file.Path] = file
 	}
-	return files, err
+	return files
 }
 
 // checkCommits also keeps options and revision expressions away from git.

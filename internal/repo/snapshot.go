@@ -59,7 +59,7 @@ func (r *Repo) Snapshot(ctx context.Context, options SnapshotOptions) (Snapshot,
 	if !r.objects.Has(m.commit) {
 		m = &manifest{}
 	}
-	if m.key != r.cacheKey() || !outsideUnchanged(m.outside) || !unchanged(ctx, root, m.entries) {
+	if m.key != r.cacheKey() || !outsideUnchanged(m.outside) || !unchanged(ctx, root, m.entries, noExcuse) {
 		if m, err = r.snapshotFolder(ctx, root, batch, m); err != nil {
 			return Snapshot{}, err
 		}

@@ -6,7 +6,6 @@ import (
 	"io"
 	"io/fs"
 	"maps"
-	"os"
 	"path"
 	"slices"
 	"syscall"
@@ -161,7 +160,7 @@ func (t *transaction) setOwnerAndMode(name string, v version) error {
 	if err != nil {
 		return err
 	}
-	if os.Geteuid() == 0 && (stat.UID != v.uid || stat.GID != v.gid) {
+	if isRoot() && (stat.UID != v.uid || stat.GID != v.gid) {
 		if err := t.dir.Chown(name, int(v.uid), int(v.gid)); err != nil {
 			return err
 		}

@@ -29,23 +29,39 @@ func outsideUnchanged(watched []entry) bool {
 
 var errChanged = errors.New("changed")
 
+// excuser says whether an entry whose stat has changed may still pass.
+type excuser func(e *entry, now nofollow.Stat) bool
+
+func noExcuse(*entry, nofollow.Stat) bool { return false }
+
 // unchanged reports whether every entry is as it was. It lists no folder, since
 // a name that comes or goes changes the folder's own stat.
-func unchanged(ctx context.Context, root nofollow.Dir, entries []entry) bool {
-	return len(entries) > 0 && inChunks(ctx, entries, 512, func(chunk []entry) error {
+func unchanged(ctx context.Context, root nofollow.Dir, entries []entry, excused excuser) bool {
+	return len(entries) > 0 && statAll(ctx, root, entries, func(e *entry, now nofollow.Stat) error {
+		if now != e.stat && !excused(e, now) {
+			return errChanged
+		}
+		return nil
+	}) == nil
+}
+
+// statAll passes on each entry's present stat. It opens a folder only once for
+// entries that are side by side.
+func statAll(ctx context.Context, root nofollow.Dir, entries []entry, use func(*entry, nofollow.Stat) error) error {
+	return inChunks(ctx, entries, 512, func(chunk []entry) error {
 		for len(chunk) > 0 {
-			count, err := checkFolder(root, chunk)
+			count, err := statFolder(root, chunk, use)
 			if err != nil {
 				return err
 			}
 			chunk = chunk[count:]
 		}
 		return nil
-	}) == nil
+	})
 }
 
-// checkFolder checks the leading entries that share a folder, and counts them.
-func checkFolder(root nofollow.Dir, entries []entry) (int, error) {
+// statFolder takes the leading entries that share a folder, and counts them.
+func statFolder(root nofollow.Dir, entries []entry, use func(*entry, nofollow.Stat) error) (int, error) {
 	prefix, _ := path.Split(entries[0].Path)
 	dir, err := root.Peek(prefix + ".")
 	if err != nil {
@@ -57,8 +73,12 @@ func checkFolder(root nofollow.Dir, entries []entry) (int, error) {
 		if !inside || strings.Contains(name, "/") {
 			return i, nil
 		}
-		if stat, err := dir.Lstat(name); err != nil || stat != entries[i].stat {
-			return 0, errChanged
+		stat, err := dir.Lstat(name)
+		if err == nil {
+			err = use(&entries[i], stat)
+		}
+		if err != nil {
+			return 0, err
 		}
 	}
 	return len(entries), nil

@@ -56,7 +56,7 @@ func StatPath(path string) Stat {
 }
 
 // Peek opens a folder in one call, and so may follow links on the way to it.
-// It is only for comparing Stats where those of the folders are compared too.
+// It is only for reading Stats where the folders on the way are verified too.
 func (d Dir) Peek(path string) (Dir, error) {
 	fd, err := openAt(d.fd, path, folderFlags|unix.O_NOFOLLOW, 0)
 	return Dir{fd, path}, err
