@@ -2,7 +2,6 @@ package repo
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -27,10 +26,7 @@ func BenchmarkCommand(b *testing.B) {
 				before, during func()
 			}{
 				{"unchanged", func() {}, func() {}},
-				{"temporary_file", func() {}, func() {
-					w.ok(os.WriteFile(w.tree+"/.git/index.lock", nil, 0o644))
-					w.ok(os.Remove(w.tree + "/.git/index.lock"))
-				}},
+				{"temporary_file", func() {}, w.lockAndUnlockIndex},
 				{"one_edit", func() { edits++; w.edit(files{"edited": fmt.Sprint(edits)}) }, func() {}},
 			} {
 				b.Run(c.name, func(b *testing.B) {

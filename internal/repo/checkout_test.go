@@ -207,6 +207,20 @@ func TestBuildsCanAskGit(t *testing.T) {
 			w.userGit("worktree", "add", "-q", w.root+"/linked")
 			w.moveTo(w.root + "/linked")
 		},
+		"reftable": func(w *world) {
+			if exec.Command("git", "-C", w.project, "refs", "migrate", "--ref-format=reftable").Run() != nil {
+				w.Skip("this Git has no reftable")
+			}
+			w.userGit("worktree", "add", "-q", w.root+"/linked")
+			w.moveTo(w.root + "/linked")
+		},
+		"partial clone": func(w *world) {
+			w.userGit("rm", "-q", "top")
+			w.userGit("commit", "-qm", "leave a blob behind")
+			w.userGit("config", "uploadpack.allowFilter", "true")
+			w.gitIn(w.root, "clone", "-q", "--filter=blob:none", "file://"+w.project, "clone")
+			w.moveTo(w.root + "/clone")
+		},
 		"shallow": func(w *world) {
 			w.gitIn(w.root, "clone", "-q", "--depth=2", "file://"+w.project, "clone")
 			w.moveTo(w.root + "/clone")
@@ -269,7 +283,14 @@ func TestUnchangedProjectStartsNoProcess(t *testing.T) {
 	w.oneCommand()
 	w.ok(os.Remove(w.root + "/calls"))
 	w.oneCommand()
+	w.oneCommandThat(w.lockAndUnlockIndex)
+	w.oneCommand()
 	w.absent(w.root + "/calls")
+}
+
+// lockAndUnlockIndex is what `git status` does in a checkout.
+func (w *world) lockAndUnlockIndex() {
+	w.ok(errors.Join(os.WriteFile(w.tree+"/.git/index.lock", nil, 0o644), os.Remove(w.tree+"/.git/index.lock")))
 }
 
 // oneCommand is what `exec -- true` asks of this package.

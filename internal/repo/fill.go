@@ -10,6 +10,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"drydock/internal/repo/gitrules"
@@ -240,7 +241,7 @@ func (r *Repo) withWorkingForm(file object.Entry, conversion gitrules.Conversion
 		return err
 	}
 	defer blob.Close()
-	if head, _ := blob.Peek(blob.Reader.Size()); conversion.Spares(head) {
+	if conversion.Spares(blob.Head()) {
 		return use(blob)
 	}
 	stored, err := io.ReadAll(blob)
@@ -249,6 +250,8 @@ func (r *Repo) withWorkingForm(file object.Entry, conversion gitrules.Conversion
 	}
 	return use(bytes.NewReader(conversion.ToWorking(stored, file.ID)))
 }
+
+var copyBuffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
 
 // create makes a file or link of a checkout, from a mode of Git's.
 func (c *Checkout) create(root nofollow.Dir, name string, mode uint32, content io.Reader) error {
@@ -266,7 +269,9 @@ func (c *Checkout) create(root nofollow.Dir, name string, mode uint32, content i
 	if err != nil {
 		return err
 	}
-	_, err = io.Copy(struct{ io.Writer }{file}, content)
+	buffer := copyBuffers.Get().(*[32 << 10]byte)
+	_, err = io.CopyBuffer(struct{ io.Writer }{file}, content, buffer[:])
+	copyBuffers.Put(buffer)
 	if err := errors.Join(err, file.Chmod(fs.FileMode(mode).Perm()), file.Close()); err != nil {
 		return err
 	}

@@ -60,7 +60,7 @@ func (d dice) files(count int, removes bool) files {
 
 func (d dice) pattern() string {
 	return d.pick("", "", "/") + d.some(2, "/", func() string {
-		return d.pick("a", "b", "A", "*", "**", "*.c", "a*", "?", "?.c", "[ab]", "[!a]*", "[a-b].?", `\[a]`, `\#a`, "[[:lower:]]", "*[", "-*")
+		return d.pick("a", "b", "A", "*", "**", "*.c", "a*", "?", "?.c", "[ab]", "[!a]*", "[^/]*", "[a-b].?", `\[a]`, `\#a`, "[[:lower:]]", "*[", "-*")
 	}) + d.pick("", "", "", "/")
 }
 

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"drydock/internal/repo/object"
 )
 
 // awkward has every kind of file and name, and awkwardChanges every kind of change.
@@ -203,4 +205,22 @@ func TestHugeFileIsRefusedUnread(t *testing.T) {
 	w.refused(err, "too_large", "data", "2048 MiB")
 	w.edit(files{".gitignore": "data"})
 	w.equal(w.stored(w.snapshot()), files{".gitignore": "data"})
+}
+
+func TestDamagedStoreIsNeverApplied(t *testing.T) {
+	for _, damage := range []func(file string) error{
+		os.Remove,
+		func(file string) error { return errors.Join(os.Chmod(file, 0o600), os.Truncate(file, 20)) },
+	} {
+		w := newWorld(t, files{"a": "old"})
+		base, result := w.work(files{"a": nineLines})
+		w.ok(damage(w.objects.Dir + "/" + object.Path(w.objects.Format.ID("blob", []byte(nineLines)))))
+		_, err := w.Apply(ctx, "run", base, result)
+		w.refused(err, "store_damaged", w.store)
+		w.equal(w.read(w.project), files{"a": "old"})
+		_, err = w.ReadFile(ctx, result, "a")
+		w.equal(errors.Is(err, fs.ErrNotExist), false)
+		_, err = w.Checkout(ctx, w.tree+"2", result, CheckoutOptions{})
+		w.refused(err, "store_damaged")
+	}
 }

@@ -13,10 +13,26 @@ type pattern struct {
 func parsePattern(text string) pattern {
 	text, folderOnly := strings.CutSuffix(text, "/")
 	return pattern{
-		parts:      strings.Split(strings.TrimPrefix(strings.ReplaceAll(text, `\/`, "/"), "/"), "/"),
+		parts:      splitParts(strings.TrimPrefix(text, "/")),
 		anchored:   strings.Contains(text, "/"),
 		folderOnly: folderOnly,
 	}
+}
+
+// splitParts splits at each slash, escaped or not, but for one in a set such as [^/].
+func splitParts(glob string) (parts []string) {
+	start := 0
+	for i := 0; i < len(glob); {
+		literal, next := literalAt(glob, i)
+		if glob[i] == '[' {
+			width, _ := readSet(glob[i:], 0)
+			next = i + max(width, 1)
+		} else if literal == '/' {
+			parts, start = append(parts, glob[start:i]), next
+		}
+		i = next
+	}
+	return append(parts, glob[start:])
 }
 
 // matches takes the names that lead from the pattern's folder to a file.
@@ -79,7 +95,10 @@ func matchByte(glob string, c byte) int {
 	case glob[0] == '?':
 		return 1
 	case glob[0] == '[':
-		return matchSet(glob, c)
+		if width, holds := readSet(glob, c); holds {
+			return width
+		}
+		return 0
 	}
 	if literal, next := literalAt(glob, 0); next <= len(glob) && literal == c {
 		return next
@@ -96,7 +115,8 @@ func literalAt(glob string, i int) (literal byte, next int) {
 	return glob[min(i+1, len(glob)-1)], i + 2
 }
 
-func matchSet(glob string, c byte) int {
+// readSet returns the width of the set that glob starts with, or 0 if it never ends.
+func readSet(glob string, c byte) (width int, holds bool) {
 	first := 1
 	negated := len(glob) > 1 && (glob[1] == '!' || glob[1] == '^')
 	if negated {
@@ -105,10 +125,7 @@ func matchSet(glob string, c byte) int {
 	found := false
 	for i := first; i < len(glob); {
 		if glob[i] == ']' && i > first {
-			if found == negated {
-				return 0
-			}
-			return i + 1
+			return i + 1, found != negated
 		}
 		if end := i + strings.IndexByte(glob[i:], ']'); strings.HasPrefix(glob[i:], "[:") && end > i+2 && glob[end-1] == ':' {
 			found = found || inClass(glob[i+2:end-1], c)
@@ -123,7 +140,7 @@ func matchSet(glob string, c byte) int {
 		}
 		found = found || c == low || low <= c && c <= high
 	}
-	return 0
+	return 0, false
 }
 
 func inClass(class string, c byte) bool {

@@ -8,14 +8,18 @@ import (
 	"crypto/sha1"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"hash"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
 	"sync"
+
+	"drydock/internal/fault"
 )
 
 // Format is a repository's hash function, by Git's name for it.
@@ -77,16 +81,32 @@ func (s Store) Has(id string) bool {
 
 // Reader streams an object's content.
 type Reader struct {
-	*bufio.Reader
 	Size int64
 
+	store    Store
+	id       string
+	content  *bufio.Reader
 	file     *os.File
 	raw      *bufio.Reader
 	inflater io.Reader
 }
 
 // readers are worth reusing: each has tables and a window of some 50 KB.
-var readers = sync.Pool{New: func() any { return &Reader{Reader: bufio.NewReader(nil), raw: bufio.NewReader(nil)} }}
+var readers = sync.Pool{New: func() any { return &Reader{content: bufio.NewReader(nil), raw: bufio.NewReader(nil)} }}
+
+func (r *Reader) Read(p []byte) (int, error) {
+	n, err := r.content.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = r.store.damaged(r.id, err)
+	}
+	return n, err
+}
+
+// Head returns the first few kilobytes, which are still to be read.
+func (r *Reader) Head() []byte {
+	head, _ := r.content.Peek(r.content.Size()) // Read meets the same failure.
+	return head
+}
 
 // Close ends the use of r, and must be called only once.
 func (r *Reader) Close() error {
@@ -104,8 +124,8 @@ func (r *Reader) start(kind string) (err error) {
 	if err != nil {
 		return err
 	}
-	r.Reset(r.inflater)
-	head, err := r.ReadSlice(0)
+	r.content.Reset(r.inflater)
+	head, err := r.content.ReadSlice(0)
 	if err != nil {
 		return err
 	}
@@ -122,15 +142,17 @@ func (s Store) Open(kind, id string) (*Reader, error) {
 		return nil, fmt.Errorf("%q is not an object id", id)
 	}
 	f, err := os.Open(filepath.Join(s.Dir, Path(id)))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, s.damaged(id, err)
+	}
 	if err != nil {
-		// Not wrapped: callers must not take a lost object for an absent file.
-		return nil, fmt.Errorf("read %s %s: %s", kind, id, err.Error())
+		return nil, err
 	}
 	r := readers.Get().(*Reader)
-	r.file = f
+	r.file, r.store, r.id = f, s, id
 	if err := r.start(kind); err != nil {
 		r.Close()
-		return nil, fmt.Errorf("read %s %s: %w", kind, id, err)
+		return nil, s.damaged(id, err)
 	}
 	return r, nil
 }
@@ -147,7 +169,13 @@ func (s Store) Read(kind, id string) ([]byte, error) {
 		_, err = io.Copy(io.Discard, r) // The checksum is at the end.
 	}
 	if err != nil {
-		return nil, fmt.Errorf("read %s %s: %w", kind, id, err)
+		return nil, err
 	}
 	return content, nil
+}
+
+// damaged does not wrap its cause: callers must not take a lost object for an absent file.
+func (s Store) damaged(id string, cause error) error {
+	return fault.New("store_damaged", "object %s is damaged in %s: %s", id, s.Dir, cause.Error()).
+		WithFix("Move the project's folder in Drydock's state away to start afresh. Its earlier results go with it.")
 }
