@@ -91,7 +91,7 @@ question; 130 Ctrl-C.`,
 	group("Do work:", a.newCommand(), a.editCommand(), a.reviseCommand(), a.execCommand(), a.demoCommand())
 	group("Look at runs:", a.listCommand(), a.showCommand(), a.diffCommand(), a.logsCommand())
 	group("Act on a run:", a.applyCommand(), a.undoCommand(), a.resumeCommand())
-	root.AddCommand(a.approvalsCommand())
+	group("Keys, trust and checking:", a.authCommand(), a.approvalsCommand(), a.auditCommand(), a.doctorCommand())
 	return root
 }
 

@@ -23,6 +23,9 @@ type Config struct {
 	Launcher       string   `toml:"launcher"`
 	EnvironmentsGB float64  `toml:"environments_gb"`
 	RememberDays   int      `toml:"remember_days"`
+	// OutputDays and OutputMB say when large output leaves the audit log.
+	OutputDays int `toml:"output_days"`
+	OutputMB   int `toml:"output_mb"`
 	// Mounts are shown read-only in the sandboxes of every project.
 	Mounts   []string                 `toml:"mounts"`
 	Models   map[string]ModelConfig   `toml:"models"`
@@ -49,7 +52,8 @@ type ProjectConfig struct {
 
 // ParseConfig reads a config file; no data gives the defaults.
 func ParseConfig(path string, data []byte) (Config, error) {
-	config := Config{Retries: DefaultRetries, EnvironmentsGB: DefaultEnvironmentsGB, RememberDays: DefaultRememberDays}
+	config := Config{Retries: DefaultRetries, EnvironmentsGB: DefaultEnvironmentsGB, RememberDays: DefaultRememberDays,
+		OutputDays: DefaultOutputDays, OutputMB: DefaultOutputMB}
 	source, err := text.Decode(data)
 	if err == nil {
 		err = toml.NewDecoder(strings.NewReader(source)).DisallowUnknownFields().Decode(&config)

@@ -11,6 +11,8 @@ const (
 	DefaultTimeout        = 10 * time.Minute
 	DefaultEnvironmentsGB = 20
 	DefaultRememberDays   = 30
+	DefaultOutputDays     = 30
+	DefaultOutputMB       = 1024
 	MaxPromptBytes        = 1 << 20
 	MaxImageBytes         = 20 << 20
 	MaxConfigBytes        = 1 << 20

@@ -40,7 +40,7 @@ func TestParseConfig(t *testing.T) {
 		t.Errorf("got %+v, %v", config, err)
 	}
 	for source, want := range map[string]string{
-		"\nmoddel = \"x\"":               `line 2: unknown key "moddel"`,
+		"\nmoddel = \"x\"":              `line 2: unknown key "moddel"`,
 		"auto_approve = true":           `unknown key "auto_approve"`,
 		"retries = \"many\"":            "line 1",
 		"timeout = \"soon\"":            "time span",

@@ -52,7 +52,10 @@ func Open(host Host) (*Manager, error) {
 }
 
 // Close closes the state.
-func (m *Manager) Close() error { return m.ledger.Close() }
+func (m *Manager) Close() error {
+	m.tidy()
+	return m.ledger.Close()
+}
 
 // Config is the user's config.
 func (m *Manager) Config() policy.Config { return m.config }

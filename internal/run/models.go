@@ -13,7 +13,11 @@ import (
 
 func (r *run) chooseModel(ctx context.Context, name string, limits policy.Limits) error {
 	m := r.manager
-	target, err := model.Resolve(name, m.Getenv, modelOverrides(m.config))
+	getenv, err := r.modelGetenv()
+	if err != nil {
+		return err
+	}
+	target, err := model.Resolve(name, getenv, modelOverrides(m.config))
 	if err != nil {
 		return err
 	}

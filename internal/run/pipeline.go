@@ -147,7 +147,11 @@ func (r *run) judge(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return r.record(judge(r.state, files))
+	flags, err := r.flagSecrets(ctx, files)
+	if err != nil {
+		return err
+	}
+	return r.record(judge(r.state, files, flags))
 }
 
 func (r *run) changedFiles(ctx context.Context) ([]event.File, error) {

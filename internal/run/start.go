@@ -14,11 +14,9 @@ import (
 	"drydock/internal/event"
 	"drydock/internal/fault"
 	"drydock/internal/ledger"
-	"drydock/internal/model"
 	"drydock/internal/policy"
 	"drydock/internal/repo"
 	"drydock/internal/sandbox"
-	"drydock/internal/secret"
 	"drydock/internal/worker/replier"
 )
 
@@ -101,6 +99,7 @@ func (m *Manager) Resume(ctx context.Context, id string, with Resumption, user U
 	if err := r.grant(ctx, state.Spec.Project, state.Spec.Grants.With(with.Grants)); err != nil {
 		return nil, err
 	}
+	r.learnSecrets(state.Spec)
 	resumed := event.RunResumed{Model: state.Spec.Model, Limits: with.Limits}
 	if with.Model != "" {
 		if err := r.chooseModel(ctx, with.Model, with.Limits); err != nil {
@@ -126,23 +125,15 @@ func (m *Manager) newRun(ctx context.Context, state *State, project string, user
 	toolchain := sandbox.Toolchains(m.Environ, project, m.home.Folders()...)
 	r := &run{journal: &journal{manager: m, user: user, state: state}}
 	r.site = &attempt.Site{
-		Repo: store, Trees: attempt.NewTrees(store), Masker: &secret.Masker{}, Withheld: r.describeWithheld,
+		Repo: store, Trees: attempt.NewTrees(store), Masker: m.newMasker(), Withheld: r.describeWithheld,
 		Environments: environment.Store{
 			Root: filepath.Join(m.home.Cache, "environments"), Project: storeName(project), CapBytes: int64(m.config.EnvironmentsGB * (1 << 30)),
 		},
 		Toolchain: toolchain, Launcher: m.config.Launcher, Workdir: path.Join("/workspace", shortName(project)),
 		Installed: func(program string) bool { return installed(toolchain.Env, program) },
 	}
-	for _, name := range model.KeyVariables() {
-		if key := m.Getenv(name); len(key) >= shortestRealKey {
-			r.site.Masker.Add(name, key)
-		}
-	}
 	return r, nil
 }
-
-// Local servers are given stand-ins such as "ollama", which code mentions too.
-const shortestRealKey = 12
 
 // plan fixes all that the run will do, and refuses what would fail later.
 func (r *run) plan(ctx context.Context, request Request) (event.RunStarted, error) {
@@ -159,7 +150,7 @@ func (r *run) plan(ctx context.Context, request Request) (event.RunStarted, erro
 	if err := r.grant(ctx, spec.Project, spec.Grants); err != nil {
 		return spec, err
 	}
-	if spec.Goal = r.site.Masker.MaskString(request.Goal); spec.Job != event.JobExec {
+	if spec.Job != event.JobExec {
 		if err := r.chooseModel(ctx, cmp.Or(request.Model, revised.Model, r.manager.config.Model), spec.Limits); err != nil {
 			return spec, err
 		}
@@ -168,6 +159,8 @@ func (r *run) plan(ctx context.Context, request Request) (event.RunStarted, erro
 	if err := r.chooseBase(ctx, request, &spec); err != nil {
 		return spec, err
 	}
+	r.learnSecrets(spec)
+	spec.Goal = r.site.Masker.MaskString(request.Goal)
 	if spec.Recheck = request.Revises != nil && spec.Goal == ""; spec.Recheck {
 		spec.Goal, spec.Earlier = request.Revises.Spec.Goal, request.Revises.Spec.Earlier
 	}

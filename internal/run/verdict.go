@@ -17,7 +17,7 @@ func reason(code, format string, args ...any) event.Reason {
 
 // judge gives the verdict on a run whose work is over. Only the checks on the
 // final tree count; what a worker says does not.
-func judge(s *State, files []event.File) event.RunJudged {
+func judge(s *State, files []event.File, flags []event.Reason) event.RunJudged {
 	if last := s.latest().Result; last.Unusable != nil && s.Head() == s.Spec.From && !s.Spec.Recheck {
 		return event.RunJudged{Verdict: policy.Rejected, Reasons: []event.Reason{
 			reason("no_result", "%s gave no usable reply. The last one: %s", text.Count(len(s.Attempts), "attempt"), last.Unusable.Problem),
@@ -26,11 +26,10 @@ func judge(s *State, files []event.File) event.RunJudged {
 	judged := event.RunJudged{Commit: s.Head(), Files: files}
 	judged.Verdict, judged.Reasons = judgeChecks(s)
 	if sensitive := sensitivePaths(files); len(sensitive) > 0 {
-		judged.Reasons = append(judged.Reasons,
-			reason(codeSensitivePath, "it changes what tools on this machine obey unasked: %s", text.List(sensitive, 10)))
-		if judged.Verdict == policy.Ready {
-			judged.Verdict = policy.NeedsReview
-		}
+		flags = append(flags, reason(codeSensitivePath, "it changes what tools on this machine obey unasked: %s", text.List(sensitive, 10)))
+	}
+	if judged.Reasons = append(judged.Reasons, flags...); len(flags) > 0 && judged.Verdict == policy.Ready {
+		judged.Verdict = policy.NeedsReview
 	}
 	return judged
 }
