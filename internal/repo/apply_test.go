@@ -165,7 +165,7 @@ func TestUnwritableFolder(t *testing.T) {
 	}
 	w := newWorld(t, files{"a": "1", "locked/b": "1", "locked/c": "1"})
 	w.ok(os.Chmod(w.project+"/locked", 0o555))
-	defer os.Chmod(w.project+"/locked", 0o755)
+	defer func() { w.ok(os.Chmod(w.project+"/locked", 0o755)) }()
 	before := w.exactly(w.project)
 	for _, changes := range []files{{"a": "2", "locked/b": "2"}, {"a": removed, "locked/c": removed}} {
 		base, result := w.work(changes)

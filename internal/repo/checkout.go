@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"drydock/internal/fault"
 	"drydock/internal/repo/nofollow"
 )
 
@@ -174,8 +175,13 @@ func (c *Checkout) record(m *manifest) error {
 	for _, e := range m.entries {
 		newest = max(newest, e.stat.Ctime)
 	}
+	deadline := time.Now().Add(time.Minute)
 	// A time far ahead means that the clock was set back, and no change can hit it.
 	for now := nofollow.StatPath(c.manifestPath()).Ctime; now <= newest && newest-now < int64(2*time.Second); now = nofollow.StatPath(c.manifestPath()).Ctime {
+		if time.Now().After(deadline) {
+			return fault.New("clock_stuck", "file times do not advance in %s, so changes there could go unnoticed", c.dir).
+				WithFix("Set DRYDOCK_HOME to a folder on a local disk.")
+		}
 		time.Sleep(time.Millisecond)
 		if err := os.Chtimes(c.manifestPath(), time.Time{}, time.Now()); err != nil {
 			return err

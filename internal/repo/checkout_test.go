@@ -122,8 +122,8 @@ func TestProducts(t *testing.T) {
 }
 
 func TestHarvestAfterWhatOnlyLookedLikeAChange(t *testing.T) {
-	w := newDiskWorld(t, files{".gitignore": "out/\n", "dir/a": "a"})
-	base, _ := w.work(files{"out/x": "x"})
+	w := newDiskWorld(t, files{".gitignore": "out/\n*.o\n", "dir/a": "a"})
+	base, _ := w.work(files{"out/x": "x", "a.o": "x"})
 	keep := CheckoutOptions{KeepProducts: true}
 	c := w.checkoutWith(base, keep)
 	w.editIn(w.tree, files{"dir/temporary": "x"})
@@ -131,7 +131,7 @@ func TestHarvestAfterWhatOnlyLookedLikeAChange(t *testing.T) {
 	w.equal(w.harvest(c), base)
 
 	c = w.checkoutWith(base, keep)
-	w.editIn(w.tree, files{"out": "a file, which the rule does not ignore"})
+	w.editIn(w.tree, files{"out": "a file, which the rule does not ignore", "a.o": emptyDir})
 	w.equal(len(w.stored(w.harvest(c))), 3)
 }
 

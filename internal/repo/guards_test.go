@@ -161,9 +161,10 @@ func TestNoConfigHookOrFilterIsRun(t *testing.T) {
 	w.equal(w.read(w.root)["marker"] != "", true) // The decoys do work.
 }
 
-// leaks reports whether a sandbox could find the text: in the checkout, or in
+// leaks reports whether a sandbox could find the decoy: in the checkout, or in
 // any object that Git reaches from there.
-func (w *world) leaks(c *Checkout, text string) bool {
+func (w *world) leaks(c *Checkout) bool {
+	const text = "decoy-secret"
 	for _, content := range w.exactly(c.Dir()) {
 		if strings.Contains(content, text) {
 			return true
@@ -184,7 +185,7 @@ func TestUntrackedSecretsStayOut(t *testing.T) {
 			w.ok(err)
 			w.equal(snapshot.Withheld, []string{".aws/config", ".env", "certs/live.key", "ignored.pem"})
 			w.equal(w.stored(snapshot.Commit), plain)
-			w.equal(w.leaks(w.checkout(snapshot.Commit), "decoy-secret"), false)
+			w.equal(w.leaks(w.checkout(snapshot.Commit)), false)
 
 			w.apply(w.work(files{".env": "from the sandbox", "certs": removed}))
 			w.equal(w.read(w.project), merged(plain, secrets, files{"certs/README": removed}))
@@ -214,14 +215,14 @@ func TestHistoryHoldsOnlyWhatHeadAndTagsReach(t *testing.T) {
 	w.userGit("remote", "add", "origin", "https://user:decoy-secret@example.com/x")
 	w.edit(files{".env": "stashed decoy-secret"})
 	w.userGit("stash", "-qu")
-	w.equal(w.leaks(w.checkout(w.snapshot()), "decoy-secret"), false)
+	w.equal(w.leaks(w.checkout(w.snapshot())), false)
 
 	w.edit(files{".env": "committed decoy-secret"})
 	w.userGit("add", ".env")
 	w.userGit("commit", "-qm", "by mistake")
-	w.equal(w.leaks(w.checkout(w.snapshot()), "decoy-secret"), true)
+	w.equal(w.leaks(w.checkout(w.snapshot())), true)
 	w.userGit("reset", "-q", "HEAD~")
-	w.equal(w.leaks(w.checkout(w.snapshot()), "decoy-secret"), false)
+	w.equal(w.leaks(w.checkout(w.snapshot())), false)
 }
 
 func TestRulesCannotCarryAFileIntoTheCheckout(t *testing.T) {
@@ -234,7 +235,7 @@ func TestRulesCannotCarryAFileIntoTheCheckout(t *testing.T) {
 			w.edit(files{link: linkTo + w.root + "/private"})
 		}
 		w.moveTo(w.project + "/sub")
-		if w.leaks(w.checkout(w.snapshot()), "decoy-secret") {
+		if w.leaks(w.checkout(w.snapshot())) {
 			t.Errorf("the file got in by way of %q", link)
 		}
 	}

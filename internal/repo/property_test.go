@@ -50,7 +50,7 @@ func (d dice) content() string {
 func (d dice) files(count int, removes bool) files {
 	made := files{}
 	for range count {
-		made[d.path()] = d.pick(d.content(), d.content(), d.content(), executable+d.content(), linkTo+d.pick("a", "b", "nowhere"), emptyDir)
+		made[d.path()] = d.pick(d.content(), d.content(), d.content(), executable+d.content(), linkTo+d.pick("../a", "../b", "nowhere"), emptyDir)
 		if removes && d.IntN(3) == 0 {
 			made[d.path()] = removed
 		}

@@ -75,9 +75,14 @@ func TestGitAppliesTheDiff(t *testing.T) {
 	base, result := w.work(changes)
 	var patch strings.Builder
 	w.ok(w.Diff(ctx, base, result, &patch))
-	w.editIn(w.root, files{"patch": patch.String()})
+	w.editIn(w.root, files{"patch": patch.String(), "config": "[core]\nquotePath = false\nabbrev = 20\n"})
 	w.userGit("apply", w.root+"/patch")
 	w.equal(w.read(w.project), w.stored(result))
+
+	t.Setenv("GIT_CONFIG_GLOBAL", w.root+"/config")
+	var again strings.Builder
+	w.ok(w.Diff(ctx, base, result, &again))
+	w.equal(again.String(), patch.String())
 }
 
 func TestChanges(t *testing.T) {

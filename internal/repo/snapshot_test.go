@@ -197,7 +197,7 @@ func TestUnreadableFiles(t *testing.T) {
 	w := newGitWorld(t, files{"a": "x"})
 	w.edit(files{"database/b": "x"})
 	w.ok(os.Chmod(w.project+"/database", 0))
-	defer os.Chmod(w.project+"/database", 0o755)
+	defer func() { w.ok(os.Chmod(w.project+"/database", 0o755)) }()
 	w.equal(w.stored(w.snapshot()), files{"a": "x"})
 	w.ok(os.Chmod(w.project+"/a", 0))
 	_, err := w.Snapshot(ctx, SnapshotOptions{})
