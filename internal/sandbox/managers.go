@@ -3,6 +3,7 @@ package sandbox
 import (
 	"cmp"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -84,7 +85,12 @@ func versionSelectors() []string {
 
 func (f *finder) addManagers() {
 	for _, m := range managers(f.home, f.folder("XDG_DATA_HOME", f.home+"/.local/share")) {
-		if root := f.folder(m.variable, m.fallback); filepath.IsAbs(root) && exists(root) {
+		root := f.folder(m.variable, m.fallback)
+		// Shims know their own root, and work whatever the variable says.
+		if root != m.fallback && slices.Contains(filepath.SplitList(f.vars["PATH"]), m.fallback+"/shims") {
+			f.addManager(m, m.fallback)
+		}
+		if filepath.IsAbs(root) && exists(root) {
 			f.addManager(m, root)
 		}
 	}

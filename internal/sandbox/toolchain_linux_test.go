@@ -44,6 +44,10 @@ func homeLayouts() map[string]homeLayout {
 			links:   map[string]string{"~/.pyenv/bin/pyenv": "../libexec/pyenv"},
 			secrets: []string{"~/.pyenv/versions/3.13/pip.conf", "~/.pyenv/.git/config"},
 		},
+		"pyenv with a stale variable": {
+			installation: "~/.pyenv/versions/3.13", path: "~/.pyenv/shims", env: []string{"PYENV_ROOT=~/gone"},
+			files: map[string]string{"~/.pyenv/shims/tool": "#!/bin/sh\nexec ~/.pyenv/versions/3.13/bin/tool"},
+		},
 		"uv's Pythons": {installation: uvPython, script: "$UV_PYTHON_INSTALL_DIR/*/bin/tool", secrets: []string{"~/.local/share/uv/credentials/credentials.toml"}},
 		"uv's tools": {
 			installation: uvPython, path: "~/.local/bin",
