@@ -21,6 +21,7 @@ const (
 	exitNotExecutable = 126
 	exitNotFound      = 127
 	exitInterrupted   = 130
+	exitKilled        = 137
 )
 
 // ErrInterrupted reports that the user pressed Ctrl-C.
@@ -54,8 +55,8 @@ type Window = sandbox.WindowSize
 // step is one command to run in a box.
 type step struct {
 	event.Command
-	role    event.Role
-	timeout time.Duration
+	role   event.Role
+	limits policy.Limits
 	// seat is nil when nobody is at the command.
 	seat Seat
 }
@@ -78,7 +79,7 @@ func (b *box) run(s step) (event.CommandFinished, error) {
 	}
 	began := time.Now()
 	r := &running{step: s, box: b}
-	r.transcript = newTranscript(b.site.Masker, func(p event.Payload) { _ = b.network.record(p) })
+	r.transcript = newTranscript(b.site.Masker, int64(s.limits.MaxOutput), func(p event.Payload) { _ = b.network.record(p) })
 	result, err := r.execute()
 	result.Stdout, result.Stderr = r.transcript.finish()
 	if err = cmp.Or(context.Cause(b.ctx), err); err != nil {
@@ -86,6 +87,9 @@ func (b *box) run(s step) (event.CommandFinished, error) {
 	}
 	result.Role, result.Command, result.Commit = s.role, s.Text, b.commit
 	result.Seconds = time.Since(began).Round(time.Millisecond).Seconds()
+	if result.Limit != "" {
+		result.Detail += " (" + result.Limit + ")"
+	}
 	if result.Outcome == event.Failed {
 		b.explain(&result)
 	}
@@ -97,7 +101,7 @@ func (r *running) execute() (event.CommandFinished, error) {
 	if r.Argv == nil {
 		command.Argv = []string{r.box.site.shell(), "-c", r.Text}
 	}
-	if r.Script != "" {
+	if r.Starts {
 		// A terminal makes programs flush their prompts, and lets full-screen ones start.
 		command.Terminal, command.Env = &Window{Rows: 40, Cols: 120}, []string{"TERM=xterm", "NO_COLOR=1"}
 		r.startup = &startup{running: r}
@@ -174,6 +178,8 @@ func (r *running) supervise() (event.CommandFinished, error) {
 			return r.judgeExit(status)
 		case <-terminal.Resized:
 			_ = r.process.Resize(terminal.Size())
+		case <-r.transcript.overflowed:
+			return kill(atLimit("--max-output", r.limits.MaxOutput.String()+" of output"), nil)
 		case <-terminal.Left:
 			return kill(r.judgeLeft(), nil)
 		case now := <-ticker.C:
@@ -197,9 +203,9 @@ func (r *running) timeLimit() time.Duration {
 	case r.terminal != nil && r.startup.done():
 		return 0
 	case r.terminal != nil && r.startup == nil:
-		return r.timeout
+		return r.limits.Timeout.Duration
 	}
-	return cmp.Or(r.timeout, policy.DefaultTimeout)
+	return cmp.Or(r.limits.Timeout.Duration, policy.DefaultTimeout)
 }
 
 func (r *running) judgeExit(status sandbox.Status) (event.CommandFinished, error) {
@@ -224,10 +230,14 @@ func (r *running) judgeLeft() event.CommandFinished {
 	return event.CommandFinished{Outcome: event.Blocked, ExitCode: exitInterrupted, Detail: "was stopped by you before it had passed"}
 }
 
+func atLimit(flag, amount string) event.CommandFinished {
+	return event.CommandFinished{Outcome: event.Failed, ExitCode: exitKilled, Limit: flag, Detail: "was ended at the limit of " + amount}
+}
+
 func (r *running) judgeTimeout(limit time.Duration) event.CommandFinished {
 	detail := fmt.Sprintf("timed out after %v", limit)
 	if r.startup != nil {
 		detail += ": it did not end, answer on a port or wait for input"
 	}
-	return event.CommandFinished{Outcome: event.Failed, ExitCode: exitTimeout, TimedOut: true, Detail: detail}
+	return event.CommandFinished{Outcome: event.Failed, ExitCode: exitTimeout, Limit: "--timeout", Detail: detail}
 }

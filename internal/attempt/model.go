@@ -14,6 +14,9 @@ import (
 	"drydock/internal/secret"
 )
 
+// Over a whole reply, not even indentation packs more into a token.
+const mostBytesPerToken = 16
+
 // Models says how to reach a run's model.
 type Models struct {
 	Adapters model.Adapters
@@ -101,7 +104,10 @@ func (m *Model) Complete(ctx context.Context, request model.Request) (event.Mode
 	live := m.masker.Writer(m.stream.writer(""))
 	reply, err := m.client.Complete(ctx, request, model.Progress{
 		Text: func(delta string) {
-			m.streamed += len(delta)
+			if m.streamed += len(delta); m.streamed > request.MaxOutput*mostBytesPerToken {
+				cancel(fault.New("budget", "%v went on far past the %d tokens that it was allowed, so its reply was cut off", m.Target, request.MaxOutput).
+					WithFix("Its server ignores the output limit. Resume the run, with another --model or a higher --max-tokens."))
+			}
 			_, _ = live.Write([]byte(delta))
 		},
 		Retrying: func(cause string, wait time.Duration) {

@@ -3,6 +3,7 @@ package attempt
 import (
 	"io"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"drydock/internal/event"
@@ -73,6 +74,10 @@ func (b *batcher) flushLocked() {
 type transcript struct {
 	Stdout, Stderr io.Writer
 
+	// overflowed is closed once the command has printed more than its limit.
+	overflowed chan struct{}
+	room       atomic.Int64
+
 	masker  *secret.Masker
 	batches *batcher
 	closers []io.Closer
@@ -83,8 +88,9 @@ type transcript struct {
 	lastSeen time.Time
 }
 
-func newTranscript(masker *secret.Masker, record func(event.Payload)) *transcript {
-	t := &transcript{masker: masker, ends: map[string]string{}, lastSeen: time.Now()}
+func newTranscript(masker *secret.Masker, limit int64, record func(event.Payload)) *transcript {
+	t := &transcript{masker: masker, ends: map[string]string{}, lastSeen: time.Now(), overflowed: make(chan struct{})}
+	t.room.Store(limit)
 	t.batches = newBatcher(func(stream, piece string) {
 		t.mu.Lock()
 		before := t.total
@@ -107,7 +113,14 @@ func newTranscript(masker *secret.Masker, record func(event.Payload)) *transcrip
 func (t *transcript) open(stream string) io.Writer {
 	masked := t.masker.Writer(t.batches.writer(stream))
 	t.closers = append(t.closers, masked)
-	return text.NewPlainFilter(masked)
+	plain := text.NewPlainFilter(masked)
+	return writerFunc(func(p []byte) {
+		// Counted before the filter, or a flood of control characters would cost nothing.
+		if left := t.room.Add(-int64(len(p))); left < 0 && left+int64(len(p)) >= 0 {
+			close(t.overflowed)
+		}
+		_, _ = plain.Write(p)
+	})
 }
 
 func (t *transcript) quietFor() time.Duration {

@@ -8,9 +8,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"drydock/internal/event"
+	"drydock/internal/policy"
 	"drydock/internal/repo"
 	"drydock/internal/stack"
 )
@@ -19,8 +19,7 @@ import (
 type Checking struct {
 	Base, Commit string
 	Recipe       event.Recipe
-	// Timeout bounds each command; zero is the default.
-	Timeout time.Duration
+	Limits       policy.Limits
 	// Seat, if set, is lent to the project's program or to exec's command.
 	Seat Seat
 }
@@ -201,8 +200,8 @@ func (c *checker) run(ctx context.Context, role event.Role, commands []event.Com
 	}
 	err = c.site.inBox(ctx, c.manager, c.place, func(b *box) error {
 		for _, command := range commands {
-			next := step{Command: command, role: role, timeout: c.Timeout}
-			if role == event.RoleCheck && (command.Script != "" || command.Argv != nil) {
+			next := step{Command: command, role: role, limits: c.Limits.InForce()}
+			if role == event.RoleCheck && (command.Starts || command.Argv != nil) {
 				next.seat = c.Seat
 			}
 			result, err := b.run(next)

@@ -17,7 +17,9 @@ type Task struct {
 	Goal string
 	// Earlier are the requests that led to From, oldest first.
 	Earlier []string
-	Images  []event.Image
+	// Instructions are the project's own, which the user trusts.
+	Instructions string
+	Images       []event.Image
 	// Only narrows what a model sees to these globs, and Focus is shown first.
 	Only, Focus []string
 	// Create says that the project is being written from nothing.

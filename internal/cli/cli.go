@@ -90,8 +90,8 @@ question; 130 Ctrl-C.`,
 	}
 	group("Do work:", a.newCommand(), a.editCommand(), a.reviseCommand(), a.execCommand(), a.demoCommand())
 	group("Look at runs:", a.listCommand(), a.showCommand(), a.diffCommand(), a.logsCommand())
-	group("Act on a run:", a.applyCommand(), a.undoCommand(), a.resumeCommand())
-	group("Keys, trust and checking:", a.authCommand(), a.approvalsCommand(), a.auditCommand(), a.doctorCommand())
+	group("Act on a run:", a.applyCommand(), a.undoCommand(), a.resumeCommand(), a.stopCommand())
+	group("Keys, trust and checking:", a.authCommand(), a.trustCommand(), a.approvalsCommand(), a.auditCommand(), a.doctorCommand())
 	return root
 }
 

@@ -63,8 +63,8 @@ func (w *work) finishExec(state *run.State, err error) error {
 		w.screen.Line("%s", w.screen.Paint(terminal.Yellow, "drydock: "+text.Line(message)))
 	}
 	result := state.LastCommand()
-	if result.TimedOut {
-		say("the command " + result.Detail + ". Allow more with --timeout.")
+	if result.Limit != "" {
+		say("the command " + result.Detail)
 	}
 	for _, obstacle := range state.Obstacles() {
 		say(obstacle.Message)
@@ -78,7 +78,7 @@ func (w *work) finishExec(state *run.State, err error) error {
 	if files := len(state.Judged.Files); files > 0 {
 		say("the command changed " + text.Count(files, "file") + " in its copy. See `drydock diff " + state.ID + "`, and keep them with `drydock apply " + state.ID + "`.")
 	}
-	if result.Role == event.RoleSetup && !result.TimedOut {
+	if result.Role == event.RoleSetup && result.Limit == "" {
 		return fault.New("setup_failed", "the set-up `%s` %s, so the command was not run", result.Command, result.Detail).
 			WithFix("Correct it, or skip it with --setup ''.")
 	}

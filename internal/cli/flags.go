@@ -1,9 +1,7 @@
 package cli
 
 import (
-	"math"
 	"path/filepath"
-	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -34,7 +32,7 @@ func addRunFlags(command *cobra.Command) *workFlags {
 	f := &workFlags{set: set}
 	set.StringVar(&f.autoApprove, "auto-approve", "", "answer yes at these `GATES`: run, packages, write")
 	set.Lookup("auto-approve").NoOptDefVal = policy.BareAutoApprove
-	set.DurationVar(&f.limits.Timeout.Duration, "timeout", 0, "end each command after this `TIME` (default 10m, and none while you use the program)")
+	addCommandLimits(set, &f.limits)
 	set.StringArrayVar(&f.grants.AllowHosts, "allow-host", nil, "let the sandbox download from `HOST`")
 	set.StringArrayVar(&f.grants.AllowPost, "allow-post", nil, "let the sandbox send to `HOST` too")
 	set.StringArrayVar(&f.grants.Env, "env", nil, "let the sandbox see the variable `NAME`")
@@ -47,9 +45,7 @@ func addRunFlags(command *cobra.Command) *workFlags {
 func (f *workFlags) withModel() *workFlags {
 	f.set.StringVar(&f.model, "model", "", "the model, as `provider/model`")
 	f.set.StringVar(&f.worker, "worker", "reply", "the `WORKER` that does the task")
-	f.set.IntVar(&f.limits.Retries, "retries", policy.DefaultRetries, "send a failure back to the model up to `N` times")
-	f.set.Float64Var(&f.limits.MaxCost, "max-cost", 0, "spend at most this many `USD`")
-	f.set.Int64Var(&f.limits.MaxTokens, "max-tokens", 0, "use at most `N` tokens, in and out")
+	addBudget(f.set, &f.limits)
 	f.set.StringVar(&f.require, "require", "", "exit 1 unless the verdict is `ready`")
 	return f
 }
@@ -80,18 +76,13 @@ func (f *workFlags) withPrompt() *workFlags {
 
 func (f *workFlags) validate() error {
 	wrong := func(cause, fix string) error { return fault.Usage("usage", "%s", cause).WithFix("%s", fix) }
-	l := f.limits
 	switch {
 	case f.set.Changed("require") && f.require != string(policy.Ready):
 		return wrong("--require takes only the value ready", "Write --require ready, or leave it out.")
 	case f.set.Changed("worker") && f.worker != "reply":
 		return wrong("there is no worker named "+f.worker, "The only worker is reply.")
-	case l.Retries < 0:
+	case f.limits.Retries < 0:
 		return wrong("--retries cannot be negative", "Use 0 for no retries.")
-	case f.set.Changed("timeout") && l.Timeout.Duration < time.Millisecond:
-		return wrong("--timeout must be above zero", "Give a time such as 90s, 10m or 24h.")
-	case f.set.Changed("max-cost") && (!(l.MaxCost > 0) || math.IsInf(l.MaxCost, 0)), f.set.Changed("max-tokens") && l.MaxTokens <= 0:
-		return wrong("--max-cost and --max-tokens must be numbers above zero", "Leave the flag out for no cap.")
 	}
 	return nil
 }
@@ -108,16 +99,7 @@ func (f *workFlags) over(limits policy.Limits) policy.Limits {
 	if f.set.Changed("retries") {
 		limits.Retries = f.limits.Retries
 	}
-	if f.set.Changed("timeout") {
-		limits.Timeout = f.limits.Timeout
-	}
-	if f.set.Changed("max-cost") {
-		limits.MaxCost = f.limits.MaxCost
-	}
-	if f.set.Changed("max-tokens") {
-		limits.MaxTokens = f.limits.MaxTokens
-	}
-	return limits
+	return limits.With(f.limits)
 }
 
 // grantsFor returns the grants with each file named from the project, as a run stores it.

@@ -54,7 +54,7 @@ func (a *app) diffCommand() *cobra.Command {
 					Diff string `json:"diff"`
 				}{state.Report(), patch.String()})
 			case a.console.Out.IsTerminal:
-				return display.Diff(a.console, a.console.Out, write)
+				return display.Diff(command.Context(), a.console, a.console.Out, write)
 			}
 			return write(a.console.Out)
 		},

@@ -54,7 +54,7 @@ func (w *work) prepare(request run.Request) (run.Request, error) {
 		return request, err
 	}
 	request.Model, request.Checks, request.Only, request.NoRun, request.Clean = f.model, f.checks, f.files, f.noRun, f.clean
-	request.Limits = f.over(manager.Config().Limits())
+	request.Limits = f.over(manager.Config().Limits)
 	if f.set.Changed("setup") {
 		request.Setup = &f.setup
 	}

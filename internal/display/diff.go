@@ -3,6 +3,7 @@ package display
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"io"
 	"strings"
 
@@ -12,8 +13,8 @@ import (
 
 // Diff shows the patch that write produces: coloured, paged when long, and with
 // every hidden character spelt out.
-func Diff(console *terminal.Console, screen *terminal.Screen, write func(io.Writer) error) error {
-	pager := console.Page(screen)
+func Diff(ctx context.Context, console *terminal.Console, screen *terminal.Screen, write func(io.Writer) error) error {
+	pager := console.Page(ctx, screen)
 	painter := &diffPainter{screen: screen, out: pager}
 	err := write(painter)
 	if len(painter.partial) > 0 {
@@ -28,6 +29,8 @@ type diffPainter struct {
 	partial []byte
 	// inHunk tells a removed line that starts with "--" from a file's header.
 	inHunk bool
+	// inBinary is set within encoded data, which tells a reader nothing.
+	inBinary bool
 }
 
 func (d *diffPainter) Write(p []byte) (int, error) {
@@ -35,7 +38,11 @@ func (d *diffPainter) Write(p []byte) (int, error) {
 	for line := range bytes.Lines(p) {
 		var whole bool
 		if d.partial, whole = bytes.CutSuffix(append(d.partial, line...), []byte("\n")); whole {
-			painted.WriteString(d.paint(string(d.partial)) + "\n")
+			line := string(d.partial)
+			if d.inBinary = d.inBinary && !strings.HasPrefix(line, "diff --git "); !d.inBinary {
+				painted.WriteString(d.paint(line) + "\n")
+			}
+			d.inBinary = d.inBinary || !d.inHunk && line == "GIT binary patch"
 			d.partial = d.partial[:0]
 		}
 	}

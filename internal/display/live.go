@@ -75,6 +75,11 @@ func (v *Live) Show(e event.Event) {
 }
 
 func (v *Live) showStart(id string) {
+	defer func() {
+		for _, sentence := range v.spec.Ignored {
+			v.note(terminal.Yellow, "%s", sentence)
+		}
+	}()
 	if v.aside() {
 		return
 	}
@@ -182,6 +187,8 @@ func (v *Live) showEnding(payload event.Payload) {
 		v.heading("Waiting for an answer: %s", gateNames(data.Gates))
 	case event.RunInterrupted:
 		v.heading("Interrupted: %s", data.Message)
+	case event.StopAsked:
+		v.heading("Asked to stop")
 	case event.RunResumed:
 		v.heading("Resumed")
 	case event.RunJudged:

@@ -67,8 +67,18 @@ func (a *Asker) Ask(ctx context.Context, q event.Question, state *run.State) (ev
 	return event.No, "", err
 }
 
+// Confirm puts a question of yes or no. The end of input means no.
+func (a *Asker) Confirm(ctx context.Context, keyboard *terminal.Keyboard, question string) (bool, error) {
+	a.Screen.EndLine()
+	choice, _, err := a.choose(ctx, keyboard, question, []option{{choice: event.Yes}})
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return choice == event.Yes, err
+}
+
 func (a *Asker) diff(ctx context.Context, state *run.State) error {
-	return Diff(a.Console, a.Screen, func(w io.Writer) error { return a.Diff(ctx, state, w) })
+	return Diff(ctx, a.Console, a.Screen, func(w io.Writer) error { return a.Diff(ctx, state, w) })
 }
 
 // present shows exactly what a yes would allow, and returns the question and its answers.

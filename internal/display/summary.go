@@ -152,6 +152,18 @@ func Runs(screen *terminal.Screen, reports []run.Report, withProject bool) error
 	return table.Flush()
 }
 
+// ProjectFile shows a file that the user may trust.
+func ProjectFile(screen *terminal.Screen, file run.ProjectFile) {
+	standing := "not trusted"
+	if file.Trusted {
+		standing = "trusted"
+	} else if file.Changed {
+		standing = "changed since you trusted it"
+	}
+	screen.Line("%s (%s)\nsha256 %s", screen.Paint(terminal.Bold, file.Path), standing, file.SHA256)
+	screen.Quote(text.Visible(file.Content))
+}
+
 // Failure shows an error's cause and the way out.
 func Failure(screen *terminal.Screen, failure fault.Error) {
 	screen.Line("%s %s", screen.Paint(terminal.Red, "drydock:"), text.Visible(failure.Cause))

@@ -66,7 +66,8 @@ type CommandFinished struct {
 	Commit   string  `json:"commit"`
 	Outcome  Outcome `json:"outcome"`
 	ExitCode int     `json:"exit_code"`
-	TimedOut bool    `json:"timed_out,omitempty"`
+	// Limit is the flag of the limit that ended it, if one did.
+	Limit string `json:"limit,omitempty"`
 	// Detail completes a sentence about the command: "exited with code 2".
 	Detail    string     `json:"detail"`
 	Seconds   float64    `json:"seconds"`

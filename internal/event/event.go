@@ -49,7 +49,7 @@ var payloadTypes = sync.OnceValue(func() map[string]reflect.Type {
 	types := map[string]reflect.Type{}
 	for _, p := range []Payload{
 		RunStarted{}, RunResumed{}, RunParked{}, RunInterrupted{}, RunJudged{}, RunFinished{},
-		Notice{}, Guided{}, Granted{}, Applying{}, Applied{}, Undoing{}, Undone{},
+		Notice{}, Guided{}, StopAsked{}, Granted{}, Applying{}, Applied{}, Undoing{}, Undone{},
 		Question{}, Answer{}, KeyStored{}, KeyRemoved{}, Trusted{}, Revoked{},
 		AttemptStarted{}, AttemptFinished{}, ModelCalling{}, ModelMetered{}, ModelText{}, ModelRetrying{}, ModelReplied{},
 		CommandStarted{}, Output{}, ProgramStarted{}, CommandFinished{}, Requesting{}, Downloaded{}, Denied{}, Verified{},

@@ -35,6 +35,10 @@ type RunStarted struct {
 	NoRun  bool          `json:"no_run,omitempty"`
 	Limits policy.Limits `json:"limits"`
 	Grants policy.Grants `json:"grants"`
+	// Instructions are the project's AGENTS.md, if the user trusts it.
+	Instructions string `json:"instructions,omitempty"`
+	// Ignored has a sentence for each file of the project that the user does not trust.
+	Ignored []string `json:"ignored,omitempty"`
 	// Withheld are the project's secret files, which no checkout holds.
 	Withheld []string `json:"withheld,omitempty"`
 }
@@ -66,8 +70,10 @@ type Command struct {
 	Argv []string `json:"argv,omitempty"`
 	// Typed commands came from the user, and need no question.
 	Typed bool `json:"typed,omitempty"`
-	// Script is the file that starts the project's program. Such a command
-	// passes once the program serves or waits for input.
+	// Starts says that it starts the project's program, and passes once that
+	// serves or waits for input.
+	Starts bool `json:"starts,omitempty"`
+	// Script is the file that it runs, which a worker may write.
 	Script string `json:"script,omitempty"`
 }
 
@@ -144,6 +150,12 @@ type Guided struct {
 
 // Kind implements Payload.
 func (Guided) Kind() string { return "guided" }
+
+// StopAsked is the user's request, from another process, that the run stop.
+type StopAsked struct{}
+
+// Kind implements Payload.
+func (StopAsked) Kind() string { return "stop.asked" }
 
 // Granted adds grants to a run that is under way. A check that a denial stopped
 // is then run again.

@@ -1,9 +1,9 @@
 package model
 
 import (
-	"path"
-	"slices"
 	"strings"
+
+	"drydock/internal/text"
 )
 
 // suggestion names the candidates that are most like name, as a sentence.
@@ -11,28 +11,6 @@ func suggestion(name string, candidates []string) string {
 	if len(candidates) == 0 {
 		return ""
 	}
-	distances := make(map[string]int, len(candidates))
-	for _, candidate := range candidates {
-		distances[candidate] = editDistance(strings.ToLower(path.Base(name)), strings.ToLower(path.Base(candidate)))
-	}
-	nearest := slices.SortedStableFunc(slices.Values(candidates), func(a, b string) int { return distances[a] - distances[b] })
+	nearest := text.Nearest(name, candidates)
 	return "The nearest names are " + strings.Join(nearest[:min(3, len(nearest))], ", ") + ". "
-}
-
-func editDistance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0] = i + 1
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }

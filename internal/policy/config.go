@@ -1,24 +1,18 @@
 package policy
 
 import (
-	"errors"
 	"fmt"
+	"math"
 	"path/filepath"
 	"strings"
 
-	"github.com/pelletier/go-toml/v2"
-
 	"drydock/internal/fault"
-	"drydock/internal/text"
 )
 
 // Config is the user's own config.toml. No file of a project adds to it.
 type Config struct {
+	Limits
 	Model          string   `toml:"model"`
-	Retries        int      `toml:"retries"`
-	Timeout        Duration `toml:"timeout"`
-	MaxCost        float64  `toml:"max_cost"`
-	MaxTokens      int64    `toml:"max_tokens"`
 	StallTimeout   Duration `toml:"stall_timeout"`
 	Launcher       string   `toml:"launcher"`
 	EnvironmentsGB float64  `toml:"environments_gb"`
@@ -52,37 +46,28 @@ type ProjectConfig struct {
 
 // ParseConfig reads a config file; no data gives the defaults.
 func ParseConfig(path string, data []byte) (Config, error) {
-	config := Config{Retries: DefaultRetries, EnvironmentsGB: DefaultEnvironmentsGB, RememberDays: DefaultRememberDays,
+	config := Config{Limits: Limits{Retries: DefaultRetries}, EnvironmentsGB: DefaultEnvironmentsGB, RememberDays: DefaultRememberDays,
 		OutputDays: DefaultOutputDays, OutputMB: DefaultOutputMB}
-	source, err := text.Decode(data)
-	if err == nil {
-		err = toml.NewDecoder(strings.NewReader(source)).DisallowUnknownFields().Decode(&config)
-	}
+	err := DecodeTOML(data, &config)
 	if err == nil {
 		err = config.validate()
 	}
 	if err != nil {
-		return Config{}, fault.Usage("bad_config", "%s: %s", path, describeTOMLError(err)).
+		return Config{}, fault.Usage("bad_config", "%s: %w", path, err).
 			WithFix("Correct the file. docs/configuration.md lists its keys.")
 	}
 	return config, nil
 }
 
-func describeTOMLError(err error) string {
-	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
-		line, _ := unknown.Errors[0].Position()
-		return fmt.Sprintf("line %d: unknown key %q", line, strings.Join(unknown.Errors[0].Key(), "."))
-	}
-	if malformed, ok := errors.AsType[*toml.DecodeError](err); ok {
-		line, _ := malformed.Position()
-		return fmt.Sprintf("line %d: %s", line, strings.TrimPrefix(malformed.Error(), "toml: "))
-	}
-	return err.Error()
-}
-
 func (c Config) validate() error {
-	if c.Retries < 0 || c.MaxCost < 0 || c.MaxTokens < 0 || c.EnvironmentsGB < 0 || c.RememberDays < 0 {
-		return errors.New("retries, max_cost, max_tokens, environments_gb and remember_days cannot be negative")
+	for key, value := range map[string]float64{
+		"retries": float64(c.Retries), "max_cost": c.MaxCost, "max_tokens": float64(c.MaxTokens), "max_steps": float64(c.MaxSteps),
+		"max_processes": float64(c.MaxProcesses), "environments_gb": c.EnvironmentsGB, "remember_days": float64(c.RememberDays),
+		"output_days": float64(c.OutputDays), "output_mb": float64(c.OutputMB),
+	} {
+		if !(value >= 0) || math.IsInf(value, 0) {
+			return fmt.Errorf("%q must be a number from 0 up, and is %v", key, value)
+		}
 	}
 	if c.Launcher != "" && c.Launcher != "native" && c.Launcher != "bubblewrap" {
 		return fmt.Errorf(`launcher is %q, but must be "native" or "bubblewrap"`, c.Launcher)
@@ -98,9 +83,4 @@ func (c Config) validate() error {
 		}
 	}
 	return nil
-}
-
-// Limits are the limits that the config sets.
-func (c Config) Limits() Limits {
-	return Limits{Retries: c.Retries, Timeout: c.Timeout, MaxCost: c.MaxCost, MaxTokens: c.MaxTokens}
 }

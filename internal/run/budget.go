@@ -4,39 +4,109 @@ import (
 	"context"
 
 	"drydock/internal/attempt"
+	"drydock/internal/event"
 	"drydock/internal/fault"
+	"drydock/internal/policy"
 )
 
 // A reply with less room than this would be cut off, and paid for in vain.
 const leastUsefulOutput = 64
 
-// Reserve caps a request's output so that even its longest reply fits the budget.
-func (s seam) Reserve(_ context.Context, request attempt.Reservation) (int, error) {
+// spending is what model requests have used, or could at most.
+type spending struct {
+	cost          float64
+	tokens, steps int64
+}
+
+func (u Usage) spending() spending {
+	return spending{cost: u.KnownCost, tokens: u.InputTokens + u.OutputTokens, steps: int64(u.Calls)}
+}
+
+func (s spending) plus(request attempt.Reservation) spending {
+	const million = 1e6
+	cost := (float64(request.InputTokens)*request.InputPrice + float64(request.OutputTokens)*request.OutputPrice) / million
+	return spending{s.cost + cost, s.tokens + int64(request.InputTokens+request.OutputTokens), s.steps + 1}
+}
+
+func outOfBudget(flag, format string, args ...any) error {
+	return fault.New("budget", "out of budget: "+format+" (%s)", append(args, flag)...).WithFix("Resume the run with a higher %s.", flag)
+}
+
+// affordable is how many output tokens a request may use on top of what is spent.
+func affordable(limits policy.Limits, spent spending, request attempt.Reservation) (int, error) {
+	if spent.steps >= limits.MaxSteps {
+		return 0, outOfBudget("--max-steps", "all %d model requests are used", limits.MaxSteps)
+	}
+	wanted := int64(request.OutputTokens)
+	request.OutputTokens = 0
+	asked := spent.plus(request)
+	allowed := min(wanted, limits.MaxTokens-asked.tokens)
+	if allowed < min(wanted, leastUsefulOutput) {
+		return 0, outOfBudget("--max-tokens", "%d of %d tokens are used, and the next request holds about %d", spent.tokens, limits.MaxTokens, request.InputTokens)
+	}
+	leftInMillionths := (limits.MaxCost - asked.cost) * 1e6
+	if leftInMillionths < float64(min(wanted, leastUsefulOutput))*request.OutputPrice {
+		return 0, outOfBudget("--max-cost", "$%.4f of $%g is spent, and the next request could cost more than the rest", spent.cost, limits.MaxCost)
+	}
+	if leftInMillionths < float64(allowed)*request.OutputPrice {
+		allowed = int64(leftInMillionths / request.OutputPrice)
+	}
+	return int(allowed), nil
+}
+
+// Reserve caps a request's output so that even its longest reply fits the
+// budget, and holds that much until the request is metered. A request that only
+// others' holds would cut short waits for them.
+func (s seam) Reserve(ctx context.Context, request attempt.Reservation) (int, error) {
+	for {
+		allowed, changed, err := s.tryReserve(request)
+		if changed == nil {
+			return allowed, err
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return 0, context.Cause(ctx)
+		}
+	}
+}
+
+func (s seam) tryReserve(request attempt.Reservation) (allowed int, wait <-chan struct{}, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	limits, used := s.state.Spec.Limits, s.state.Usage
-	allowed := request.OutputTokens
-	if limits.MaxTokens > 0 {
-		spent := used.InputTokens + used.OutputTokens
-		if allowed = min(allowed, int(limits.MaxTokens-spent)-request.InputTokens); allowed < leastUsefulOutput {
-			return 0, fault.New("budget", "out of budget: %d of %d tokens are used, and the next request holds about %d", spent, limits.MaxTokens, request.InputTokens).
-				WithFix("Resume the run with a higher --max-tokens.")
-		}
+	s.holds.release(s.scope)
+	spent := s.state.Usage.spending()
+	for _, held := range s.holds.byScope {
+		spent = spent.plus(held)
 	}
-	if limits.MaxCost > 0 {
-		spent := 0.0
-		if used.Cost != nil {
-			spent = *used.Cost
-		}
-		const million = 1e6
-		left := (limits.MaxCost-spent)*million - float64(request.InputTokens)*request.InputPrice
-		if left < leastUsefulOutput*request.OutputPrice {
-			return 0, fault.New("budget", "out of budget: $%.4f of $%g is spent, and the next request could cost more than the rest", spent, limits.MaxCost).
-				WithFix("Resume the run with a higher --max-cost.")
-		}
-		if left < float64(allowed)*request.OutputPrice {
-			allowed = int(left / request.OutputPrice)
-		}
+	allowed, err = affordable(s.state.Spec.Limits.InForce(), spent, request)
+	if allowed < request.OutputTokens && len(s.holds.byScope) > 0 {
+		return 0, s.holds.released, nil
 	}
-	return allowed, nil
+	if request.OutputTokens = allowed; err == nil {
+		s.holds.hold(s.scope, request)
+	}
+	return allowed, nil, err
+}
+
+// holds are the reservations of requests under way, one for each attempt at most.
+type holds struct {
+	byScope map[event.Scope]attempt.Reservation
+	// released is closed, and replaced, when a hold ends.
+	released chan struct{}
+}
+
+func (h *holds) hold(scope event.Scope, request attempt.Reservation) {
+	if h.byScope == nil {
+		h.byScope, h.released = map[event.Scope]attempt.Reservation{}, make(chan struct{})
+	}
+	h.byScope[scope] = request
+}
+
+func (h *holds) release(scope event.Scope) {
+	if _, held := h.byScope[scope]; held {
+		delete(h.byScope, scope)
+		close(h.released)
+		h.released = make(chan struct{})
+	}
 }

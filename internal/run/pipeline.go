@@ -92,7 +92,7 @@ func (r *run) work(ctx context.Context) error {
 func (r *run) task(ctx context.Context) (attempt.Task, error) {
 	s := r.state
 	task := attempt.Task{
-		From: s.Head(), Goal: s.Spec.Goal, Earlier: s.Spec.Earlier, Images: s.Spec.Images, Only: s.Spec.Only,
+		From: s.Head(), Goal: s.Spec.Goal, Earlier: s.Spec.Earlier, Instructions: s.Spec.Instructions, Images: s.Spec.Images, Only: s.Spec.Only,
 		Create: s.Spec.Job == event.JobNew && s.Head() == s.Spec.Base, Checks: s.Spec.Recipe.Checks, Paid: s.latest().Paid,
 	}
 	if failure, failed := s.failure(); failed {
@@ -115,7 +115,7 @@ func (r *run) task(ctx context.Context) (attempt.Task, error) {
 
 func (r *run) checking() attempt.Checking {
 	spec := r.state.Spec
-	return attempt.Checking{Base: spec.Base, Commit: r.state.Head(), Recipe: spec.Recipe, Timeout: spec.Limits.Timeout.Duration}
+	return attempt.Checking{Base: spec.Base, Commit: r.state.Head(), Recipe: spec.Recipe, Limits: spec.Limits}
 }
 
 func (r *run) verify(ctx context.Context) error {

@@ -13,8 +13,8 @@ import (
 )
 
 // chooseRecipe fixes the run's set-up and checks: from flags, else the user's
-// config, else what the base looks like.
-func (r *run) chooseRecipe(ctx context.Context, request Request, config policy.ProjectConfig, spec *event.RunStarted) error {
+// config, else the project's trusted settings, else what the base looks like.
+func (r *run) chooseRecipe(ctx context.Context, request Request, config policy.ProjectConfig, settings policy.Settings, spec *event.RunStarted) error {
 	recipe := &spec.Recipe
 	var stacks []stack.Stack
 	var tree stack.Tree
@@ -37,17 +37,24 @@ func (r *run) chooseRecipe(ctx context.Context, request Request, config policy.P
 		stacks = nil
 	case len(config.Checks) > 0:
 		recipe.Checks = typed(config.Checks...)
+	case len(settings.Checks) > 0:
+		recipe.Checks = commands(false, settings.Checks...)
 	default:
 		stacks = slices.DeleteFunc(stacks, func(s stack.Stack) bool { return s.Check == "" })
 		if err := r.detectChecks(ctx, spec, tree, stacks); err != nil {
 			return err
 		}
+		if len(recipe.Checks) == 0 && settings.App != "" {
+			recipe.Checks = []event.Command{{Text: settings.App, Starts: true}}
+		}
 	}
 	addSetup(recipe, slices.DeleteFunc(stacks, func(s stack.Stack) bool { return !r.site.Installed(s.Needs) }))
 	if setup := cmp.Or(request.Setup, config.Setup); setup != nil {
 		recipe.Setup = typed(*setup)
+	} else if settings.Setup != nil && len(tree.Paths) > 0 {
+		recipe.Setup = commands(false, *settings.Setup)
 	}
-	recipe.Builds = recipe.Builds || slices.ContainsFunc(recipe.Checks, func(c event.Command) bool { return c.Script != "" })
+	recipe.Builds = recipe.Builds || slices.ContainsFunc(recipe.Checks, func(c event.Command) bool { return c.Starts })
 	return nil
 }
 
@@ -82,12 +89,14 @@ func addSetup(recipe *event.Recipe, stacks []stack.Stack) {
 	}
 }
 
-func typed(texts ...string) []event.Command {
-	var commands []event.Command
+func typed(texts ...string) []event.Command { return commands(true, texts...) }
+
+func commands(typed bool, texts ...string) []event.Command {
+	var all []event.Command
 	for _, text := range texts {
 		if strings.TrimSpace(text) != "" {
-			commands = append(commands, event.Command{Text: text, Typed: true})
+			all = append(all, event.Command{Text: text, Typed: typed})
 		}
 	}
-	return commands
+	return all
 }

@@ -54,4 +54,9 @@ type Approval = ledger.Approval
 func (m *Manager) Approvals(project string) ([]Approval, error) { return m.ledger.Approvals(project) }
 
 // Revoke forgets the remembered answers of a project, or of all for no project.
-func (m *Manager) Revoke(project string) error { return m.ledger.Revoke(project) }
+func (m *Manager) Revoke(project string) error {
+	if err := m.note(event.Revoked{Project: project, What: "approvals"}); err != nil {
+		return err
+	}
+	return m.ledger.Revoke(project)
+}

@@ -41,6 +41,7 @@ type journal struct {
 	// mu orders the events of concurrent work, and guards state while there is any.
 	mu    sync.Mutex
 	state *State
+	holds holds
 }
 
 func (j *journal) record(payload event.Payload) error { return j.recordIn(event.Scope{}, payload) }
@@ -53,6 +54,10 @@ func (j *journal) recordIn(scope event.Scope, payload event.Payload) error {
 		return err
 	}
 	j.state.Fold(e)
+	switch payload.(type) {
+	case event.ModelMetered, event.AttemptFinished:
+		j.holds.release(scope)
+	}
 	j.user.Show(e)
 	return nil
 }
@@ -65,11 +70,18 @@ type run struct {
 	models *attempt.Models
 	// guided is the number of the last event that was searched for guidance.
 	guided int64
+	// ownedAfter is the number of the last event before this process took the run.
+	ownedAfter int64
 }
 
 // drive takes the run as far as it goes, and records why if it stops short.
 func (r *run) drive(ctx context.Context) (*State, error) {
 	defer func() { r.state.Live = false }()
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	watching.Go(func() { r.watch(ctx, cancel) })
 	for step := r.nextStep(); step != nil; step = r.nextStep() {
 		err := context.Cause(ctx)
 		if err == nil {
@@ -116,7 +128,7 @@ func (s seam) Record(_ context.Context, payload event.Payload) error {
 
 func (s seam) Guidance(context.Context) ([]string, error) {
 	var advice []string
-	for e, err := range s.manager.ledger.Events(s.state.ID, s.guided, event.Transcript()...) {
+	for e, err := range s.manager.ledger.EventsOf(s.state.ID, s.guided, event.Guided{}.Kind()) {
 		if err != nil {
 			return nil, err
 		}

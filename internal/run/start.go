@@ -123,7 +123,7 @@ func (m *Manager) newRun(ctx context.Context, state *State, project string, user
 		return nil, err
 	}
 	toolchain := sandbox.Toolchains(m.Environ, project, m.home.Folders()...)
-	r := &run{journal: &journal{manager: m, user: user, state: state}}
+	r := &run{journal: &journal{manager: m, user: user, state: state}, ownedAfter: state.seq}
 	r.site = &attempt.Site{
 		Repo: store, Trees: attempt.NewTrees(store), Masker: m.newMasker(), Withheld: r.describeWithheld,
 		Environments: environment.Store{
@@ -164,7 +164,11 @@ func (r *run) plan(ctx context.Context, request Request) (event.RunStarted, erro
 	if spec.Recheck = request.Revises != nil && spec.Goal == ""; spec.Recheck {
 		spec.Goal, spec.Earlier = request.Revises.Spec.Goal, request.Revises.Spec.Earlier
 	}
-	if err := r.chooseRecipe(ctx, request, config, &spec); err != nil {
+	settings, err := r.readProjectFiles(&spec)
+	if err != nil {
+		return spec, err
+	}
+	if err := r.chooseRecipe(ctx, request, config, settings, &spec); err != nil {
 		return spec, err
 	}
 	if err := r.checkSelection(ctx, spec); err != nil || spec.Job == event.JobExec || spec.NoRun || len(spec.Recipe.Checks) == 0 {

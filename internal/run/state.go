@@ -31,6 +31,9 @@ type State struct {
 	// Live says that a process owns the run.
 	Live bool
 
+	clock clock
+	// seq is the number of the last event that was folded in.
+	seq int64
 	// applyInDoubt is set between the start and the end of an apply or undo.
 	applyInDoubt bool
 }
@@ -50,6 +53,8 @@ type Usage struct {
 	CachedTokens int64 `json:"cached_tokens"`
 	// Cost is nil when a price is unknown, or nothing was called.
 	Cost *float64 `json:"cost_usd"`
+	// KnownCost leaves out the calls whose price is unknown.
+	KnownCost float64 `json:"-"`
 	// Estimated says that a server left out some counts.
 	Estimated bool `json:"estimated"`
 	Calls     int  `json:"calls"`
@@ -65,6 +70,9 @@ func (u *Usage) add(call event.ModelMetered) {
 	case u.Cost != nil:
 		u.Cost = new(*u.Cost + *call.Cost)
 	}
+	if call.Cost != nil {
+		u.KnownCost += *call.Cost
+	}
 	u.Calls++
 	u.InputTokens += call.Input
 	u.OutputTokens += call.Output
@@ -74,6 +82,8 @@ func (u *Usage) add(call event.ModelMetered) {
 
 // Fold takes the run's next event into the state.
 func (s *State) Fold(e event.Event) {
+	s.seq = e.Seq
+	s.clock.fold(e)
 	switch data := e.Data.(type) {
 	case event.RunStarted:
 		s.ID, s.Started, s.Spec, s.OnBase = e.Run, e.Time, data, map[string]event.CommandFinished{}
@@ -82,7 +92,7 @@ func (s *State) Fold(e event.Event) {
 	case event.RunParked:
 		s.Parked = &data
 	case event.RunInterrupted:
-		s.Interrupted = &data
+		s.Interrupted, s.Parked = &data, nil
 	case event.RunJudged:
 		s.Judged = &data
 	case event.RunFinished:

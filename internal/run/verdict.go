@@ -28,6 +28,9 @@ func judge(s *State, files []event.File, flags []event.Reason) event.RunJudged {
 	if sensitive := sensitivePaths(files); len(sensitive) > 0 {
 		flags = append(flags, reason(codeSensitivePath, "it changes what tools on this machine obey unasked: %s", text.List(sensitive, 10)))
 	}
+	if binary := binaryPaths(files); len(binary) > 0 && s.Spec.Job != event.JobExec {
+		flags = append(flags, reason("binary_file", "no diff can show what it writes to %s", text.List(binary, 10)))
+	}
 	if judged.Reasons = append(judged.Reasons, flags...); len(flags) > 0 && judged.Verdict == policy.Ready {
 		judged.Verdict = policy.NeedsReview
 	}
@@ -105,6 +108,17 @@ func GrantFlags(obstacles ...event.Obstacle) string {
 func (s *State) Obstacles() []event.Obstacle {
 	failure, _ := s.blocked()
 	return failure.Obstacles
+}
+
+// binaryPaths matter because one NUL byte makes Git treat a script as binary.
+func binaryPaths(files []event.File) []string {
+	var found []string
+	for _, file := range files {
+		if file.Binary && (file.Status == "added" || file.Status == "modified") {
+			found = append(found, file.Path)
+		}
+	}
+	return found
 }
 
 func sensitivePaths(files []event.File) []string {

@@ -3,16 +3,19 @@ package terminal
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"io"
 	"os"
 	"os/exec"
 	"strings"
 	"sync/atomic"
+	"syscall"
 )
 
 // Pager passes text to the screen, or to the user's pager once it is longer
 // than the screen is high.
 type Pager struct {
+	ctx    context.Context
 	screen *Screen
 	// paging is set while the pager program runs, which has its own use for Ctrl-C.
 	paging *atomic.Bool
@@ -24,10 +27,10 @@ type Pager struct {
 }
 
 // Page returns a pager on one of the console's screens. It must be closed.
-func (c *Console) Page(screen *Screen) *Pager {
+func (c *Console) Page(ctx context.Context, screen *Screen) *Pager {
 	screen.Progress("")
 	screen.EndLine()
-	p := &Pager{screen: screen, paging: &c.paging}
+	p := &Pager{ctx: ctx, screen: screen, paging: &c.paging}
 	if !screen.draws || !c.Input.IsTerminal {
 		p.out = screen
 	}
@@ -62,7 +65,8 @@ func (p *Pager) start() {
 	if _, err := exec.LookPath(strings.Fields(command)[0]); err != nil {
 		return
 	}
-	program := exec.Command("sh", "-c", command)
+	program := exec.CommandContext(p.ctx, "sh", "-c", "exec "+command)
+	program.Cancel = func() error { return program.Process.Signal(syscall.SIGTERM) } // so that it resets the terminal
 	// R shows colours; F and X leave the text on the screen for the question that follows.
 	program.Env = append(os.Environ(), "LESS="+p.screen.getenv("LESS")+" -FRX")
 	program.Stdout, program.Stderr = p.screen.file, p.screen.file

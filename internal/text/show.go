@@ -14,12 +14,14 @@ import (
 // feeds stay.
 func Visible(s string) string {
 	var out strings.Builder
-	for len(s) > 0 {
+	for afterSymbol := false; len(s) > 0; {
 		r, size := utf8.DecodeRuneInString(s)
+		isEmojiStyle := r == '\uFE0F' && afterSymbol
+		afterSymbol = r > unicode.MaxLatin1 && unicode.IsSymbol(r)
 		switch {
 		case r == utf8.RuneError && size == 1:
 			fmt.Fprintf(&out, "<%02X>", s[0])
-		case r == '\n' || r == '\t' || !isHidden(r):
+		case r == '\n' || r == '\t' || isEmojiStyle || !isHidden(r):
 			out.WriteString(s[:size])
 		case r < ' ':
 			out.WriteString("^" + string(r+'@'))
@@ -47,7 +49,8 @@ func VisibleJSON(encoded string) string {
 }
 
 func isHidden(r rune) bool {
-	return unicode.IsControl(r) || r > unicode.MaxASCII && unicode.In(r, unicode.Cf, unicode.Zl, unicode.Zp)
+	return unicode.IsControl(r) || r > unicode.MaxASCII &&
+		unicode.In(r, unicode.Cf, unicode.Zl, unicode.Zp, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
 }
 
 // Line is Visible for text that must stay on one line, such as a file name.

@@ -14,10 +14,12 @@ import (
 	"drydock/internal/attempt"
 	"drydock/internal/fault"
 	"drydock/internal/model"
+	"drydock/internal/policy"
 	"drydock/internal/reply"
 	"drydock/internal/repo"
 	"drydock/internal/secret"
 	"drydock/internal/stack"
+	"drydock/internal/text"
 )
 
 const (
@@ -42,7 +44,9 @@ func newView(task attempt.Task, bench attempt.Bench) *view {
 	v := &view{checkout: bench.Checkout, narrowed: len(task.Only) > 0, shown: map[string]bool{}}
 	for _, file := range bench.Files {
 		chosen := !v.narrowed || Selects(task.Only, file.Path) || slices.Contains(task.Focus, file.Path)
-		if chosen && file.Mode.IsRegular() && !secret.IsSecretFile(file.Path) {
+		// Only the user can put such a file before the model: by trusting it, or by naming it.
+		named := strings.Contains(task.Goal, path.Base(file.Path)) || slices.Contains(task.Only, file.Path)
+		if chosen && (named || !policy.InstructsAgents(file.Path)) && file.Mode.IsRegular() && !secret.IsSecretFile(file.Path) {
 			v.files = append(v.files, file)
 		}
 	}
@@ -72,7 +76,7 @@ func (v *view) render(file repo.File, room int) (rendered string, tokens int, ok
 	if err != nil || !isText {
 		return "", 0, false
 	}
-	rendered = reply.Fenced(file.Path, display) + "\n"
+	rendered = reply.Fenced(text.Line(file.Path), display) + "\n"
 	tokens = model.EstimateTokens(rendered)
 	return rendered, tokens, tokens <= room
 }
@@ -88,14 +92,14 @@ func (v *view) opening(task attempt.Task, room int) (string, error) {
 		limit = room * 9 / 10
 	}
 	if whole, fits := v.whole(limit); fits {
-		return "# The project\n\n" + whole, nil
+		return projectHeading + whole, nil
 	}
 	fileMap, fits := v.fileMap("", limit/3)
 	if !fits {
 		return "", fault.New("too_large", "the project is too large for the model's window: even the list of its top folder takes over %d tokens", limit/3).
 			WithFix("Name the files that matter with --file GLOB, or choose a model with a larger window.")
 	}
-	out := "# The project\n\n" + readingPrompt + "\n" + fileMap + "\n"
+	out := projectHeading + readingPrompt + "\n" + fileMap + "\n"
 	left := limit * 2 / 3
 	for _, file := range v.relevant(task) {
 		if rendered, tokens, ok := v.render(file, left); ok {
@@ -127,7 +131,7 @@ func (v *view) whole(room int) (string, bool) {
 		v.shown[file] = true
 	}
 	if len(others) > 0 {
-		out.WriteString("Not shown: " + strings.Join(others, ", ") + "\n\n")
+		out.WriteString("Not shown: " + text.Line(strings.Join(others, ", ")) + "\n\n")
 	}
 	return out.String(), room >= 0
 }
@@ -150,7 +154,7 @@ func (v *view) fileMap(folder string, room int) (string, bool) {
 		}
 		var out strings.Builder
 		for _, entry := range slices.Sorted(maps.Keys(counts)) {
-			if out.WriteString(entry); strings.HasSuffix(entry, "/") {
+			if out.WriteString(text.Line(entry)); strings.HasSuffix(entry, "/") {
 				fmt.Fprintf(&out, " (%d files)", counts[entry])
 			}
 			out.WriteString("\n")
@@ -207,6 +211,7 @@ func (v *view) relevant(task attempt.Task) []repo.File {
 // files that did not fit.
 func (v *view) show(wanted []string, room int) (answer string, tooLarge []string) {
 	var out strings.Builder
+	out.WriteString(projectHeading)
 	for _, name := range wanted {
 		name = path.Clean(name)
 		i := slices.IndexFunc(v.files, func(f repo.File) bool { return f.Path == name })

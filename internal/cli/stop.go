@@ -1,0 +1,69 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"drydock/internal/fault"
+	"drydock/internal/run"
+)
+
+func (a *app) stopCommand() *cobra.Command {
+	var all bool
+	command := &cobra.Command{
+		Use:     "stop [RUN]",
+		Short:   "Stop a run from another terminal",
+		Long:    "Ends the run's commands and model calls, and returns once they are gone. Its work is kept for resume.",
+		Example: "  drydock stop\n  drydock stop 3fa9\n  drydock stop --all",
+		Args:    arguments(0, 1),
+		RunE: func(command *cobra.Command, args []string) error {
+			switch {
+			case all && len(args) > 0:
+				return fault.Usage("usage", "--all takes no RUN").WithFix("Give only one of them.")
+			case all:
+				return a.stopAll(command.Context())
+			}
+			return a.stop(command.Context(), args)
+		},
+	}
+	command.Flags().BoolVar(&all, "all", false, "stop every running run, in every project")
+	return command
+}
+
+func (a *app) stop(ctx context.Context, args []string) error {
+	found, err := a.find(ctx, args)
+	if err != nil {
+		return err
+	}
+	state, stopped, err := a.manager.Stop(ctx, found.ID)
+	if err != nil {
+		return err
+	}
+	if a.report = new(state.Report()); stopped {
+		a.talk().Line("Stopped run %s. Go on with: drydock resume %[1]s", state.ID)
+	} else {
+		a.talk().Line("Run %s is not running.", state.ID)
+	}
+	return nil
+}
+
+func (a *app) stopAll(ctx context.Context) error {
+	manager, err := a.open()
+	if err != nil {
+		return err
+	}
+	states, err := manager.StopAll(ctx)
+	reports := []run.Report{}
+	for _, state := range states {
+		reports = append(reports, state.Report())
+		a.talk().Line("Stopped run %s.", state.ID)
+	}
+	if err == nil && len(states) == 0 {
+		a.talk().Line("No run is running.")
+	}
+	if err == nil && a.json {
+		return a.printJSON(map[string]any{"runs": reports})
+	}
+	return err
+}

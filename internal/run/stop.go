@@ -1,0 +1,151 @@
+package run
+
+import (
+	"context"
+	"time"
+
+	"drydock/internal/event"
+	"drydock/internal/fault"
+)
+
+const (
+	watchInterval = 100 * time.Millisecond
+	// stopPatience is far more than it takes to kill a sandbox and close the record.
+	stopPatience = 20 * time.Second
+)
+
+func errStopped() error { return fault.New("stopped", "the run was stopped by `drydock stop`") }
+
+// watch ends the run's context when its time is up, or another process asks it to stop.
+func (r *run) watch(ctx context.Context, cancel context.CancelCauseFunc) {
+	r.mu.Lock()
+	id := r.state.ID
+	r.mu.Unlock()
+	ticker := time.NewTicker(watchInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		for _, err := range r.manager.ledger.EventsOf(id, r.ownedAfter, event.StopAsked{}.Kind()) {
+			if err == nil {
+				err = errStopped()
+			}
+			cancel(err)
+		}
+		if err := r.checkTime(); err != nil {
+			cancel(err)
+		}
+	}
+}
+
+func (r *run) checkTime() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	// Past the verdict nothing more is spent, and a result should not be cut off from its question.
+	if limit := r.state.Spec.Limits.InForce().MaxTime; r.state.Judged == nil && r.state.clock.at(time.Now()) > limit.Duration {
+		return outOfBudget("--max-time", "the run has worked for %v", limit)
+	}
+	return nil
+}
+
+// clock adds up the time that a run worked. Time at a question, at a program
+// with the user, or without a process does not count.
+type clock struct {
+	worked time.Duration
+	last   time.Time
+	// asking and attended say why it stands still.
+	asking, attended bool
+}
+
+func (c clock) at(now time.Time) time.Duration {
+	if c.asking || c.attended || c.last.IsZero() {
+		return c.worked
+	}
+	return c.worked + max(0, now.Sub(c.last))
+}
+
+func (c *clock) fold(e event.Event) {
+	if _, resumed := e.Data.(event.RunResumed); resumed {
+		*c = clock{worked: c.worked}
+	}
+	c.worked, c.last = c.at(e.Time), e.Time
+	switch data := e.Data.(type) {
+	case event.Question:
+		c.asking = true
+	case event.Answer:
+		c.asking = false
+	case event.CommandStarted:
+		c.attended = data.Direct
+	case event.CommandFinished:
+		c.attended = false
+	}
+}
+
+// Stop ends a run, whichever process has it, and returns once nothing of it is
+// left running. stopped is false if it was neither running nor waiting.
+func (m *Manager) Stop(ctx context.Context, id string) (state *State, stopped bool, err error) {
+	if stopped = m.ledger.Owned(id); stopped {
+		if _, err := m.ledger.Append(id, event.Scope{}, event.StopAsked{}); err != nil {
+			return nil, false, err
+		}
+	}
+	if err := m.awaitRelease(ctx, id); err != nil {
+		return nil, false, err
+	}
+	state, release, err := m.own(ctx, id)
+	if err != nil {
+		return nil, false, err
+	}
+	defer release()
+	if state.Live = false; state.Phase() != Waiting {
+		return state, stopped, nil
+	}
+	j := &journal{manager: m, state: state, user: User{Show: func(event.Event) {}}}
+	return state, true, j.record(event.RunInterrupted{Reason: reason("stopped", "%v", errStopped())})
+}
+
+func (m *Manager) awaitRelease(ctx context.Context, id string) error {
+	for deadline := time.Now().Add(stopPatience); m.ledger.Owned(id); time.Sleep(watchInterval / 4) {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		if time.Now().After(deadline) {
+			return fault.New("run_busy", "run %s was asked to stop, but its process has not ended", id).
+				WithFix("It may be suspended. Bring it to the foreground, or kill it: its sandbox ends with it.")
+		}
+	}
+	return nil
+}
+
+// StopAll ends every run that a process is working on.
+func (m *Manager) StopAll(ctx context.Context) ([]*State, error) {
+	ids, err := m.ledger.Runs("", -1)
+	if err != nil {
+		return nil, err
+	}
+	// All are asked first, so that one that hangs holds no other up.
+	var live []string
+	for _, id := range ids {
+		if m.ledger.Owned(id) {
+			if _, err := m.ledger.Append(id, event.Scope{}, event.StopAsked{}); err != nil {
+				return nil, err
+			}
+			live = append(live, id)
+		}
+	}
+	var states []*State
+	for _, id := range live {
+		if err := m.awaitRelease(ctx, id); err != nil {
+			return states, err
+		}
+		state, err := m.Load(ctx, id)
+		if err != nil {
+			return states, err
+		}
+		states = append(states, state)
+	}
+	return states, nil
+}
