@@ -40,13 +40,17 @@ func TestParseConfig(t *testing.T) {
 		t.Errorf("got %+v, %v", config, err)
 	}
 	for source, want := range map[string]string{
-		"\nmoddel = \"x\"":              `line 2: unknown key "moddel"`,
-		"auto_approve = true":           `unknown key "auto_approve"`,
-		"retries = \"many\"":            "line 1",
-		"timeout = \"soon\"":            "time span",
-		"retries = -1":                  "negative",
-		"[project.here]":                "absolute",
-		"[models.m]\ninput_price = 1.0": "output_price",
+		"\nmoddel = \"x\"":                  `line 2: unknown key "moddel"; the nearest valid key is "model"`,
+		"auto_approve = true":               `unknown key "auto_approve"`,
+		"retries = \"many\"":                `line 1: "retries" must be a whole number`,
+		"[project.\"/p\"]\n\nservice = [1]": `line 3: unknown key "service"; the nearest valid key is "services"`,
+		"checks = 1\nmax_memory = 512":      `line 1: unknown key "checks"`,
+		"max_memory = 512":                  `line 1: "max_memory" must be a size`,
+		"mounts = \"/sdk\"":                 `line 1: "mounts" must be a list`,
+		"timeout = \"soon\"":                "time span",
+		"retries = -1":                      "from 0 up",
+		"[project.here]":                    "absolute",
+		"[models.m]\ninput_price = 1.0":     "output_price",
 	} {
 		if _, err := ParseConfig("c", []byte(source)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", source, err, want)

@@ -21,6 +21,9 @@ func DecodeTOML(data []byte, into any) error {
 		return err
 	}
 	err = toml.NewDecoder(strings.NewReader(source)).DisallowUnknownFields().Decode(into)
+	if err == nil {
+		err = toml.Unmarshal([]byte(source), sizesAsText(reflect.TypeOf(into).Elem()))
+	}
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		line, _ := unknown.Errors[0].Position()
 		key, siblings, _ := follow(reflect.TypeOf(into), unknown.Errors[0].Key())
@@ -36,6 +39,18 @@ func DecodeTOML(data []byte, into any) error {
 		message = fmt.Sprintf("%q must be %s", key, describeType(wanted))
 	}
 	return fmt.Errorf("line %d: %s", line, message)
+}
+
+// sizesAsText is a struct with a string for each Size of t. The decoder would
+// take a bare 512 for bytes, without asking Size.
+func sizesAsText(t reflect.Type) any {
+	var fields []reflect.StructField
+	for _, field := range reflect.VisibleFields(t) {
+		if field.Type == reflect.TypeFor[Size]() {
+			fields = append(fields, reflect.StructField{Name: field.Name, Tag: field.Tag, Type: reflect.TypeFor[string]()})
+		}
+	}
+	return reflect.New(reflect.StructOf(fields)).Interface()
 }
 
 // follow walks a dotted key through a type. It returns the last struct key that
