@@ -24,13 +24,7 @@ func Outcome(screen *terminal.Screen, report run.Report) {
 		screen.Line("Verdict: %s", screen.Paint(terminal.Bold+";"+style[*report.Verdict], string(*report.Verdict)))
 	}
 	writeReasons(screen, report.Reasons)
-	if len(report.Packages) > 0 {
-		var packages []event.Package
-		for _, download := range report.Packages {
-			packages = append(packages, download.Package)
-		}
-		screen.Line("Packages fetched: %s", packageNames(packages, 12))
-	}
+	writePackages(screen, report)
 	Cost(screen, report.Usage)
 }
 

@@ -142,7 +142,24 @@ func (r *Repo) commit(batch *object.Batch, files []object.Entry, parent, message
 			return parent, err
 		}
 	}
-	id, err := batch.PutCommit(object.Commit{Tree: tree, Parent: parent, Message: message})
+	return r.keepCommit(batch, object.Commit{Tree: tree, Parent: parent, Message: message})
+}
+
+// WithTrailers returns a commit like the given one, whose message is its subject and these lines.
+func (r *Repo) WithTrailers(commit string, trailers ...string) (string, error) {
+	c, err := r.objects.ReadCommit(commit)
+	if err != nil {
+		return "", err
+	}
+	subject, _, _ := strings.Cut(c.Message, "\n")
+	c.Message = subject + "\n\n" + strings.Join(trailers, "\n")
+	batch := r.objects.NewBatch()
+	defer batch.Discard()
+	return r.keepCommit(batch, c)
+}
+
+func (r *Repo) keepCommit(batch *object.Batch, c object.Commit) (string, error) {
+	id, err := batch.PutCommit(c)
 	if err != nil {
 		return "", err
 	}

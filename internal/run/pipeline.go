@@ -151,7 +151,26 @@ func (r *run) judge(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return r.record(judge(r.state, files, flags))
+	packages, err := r.reviewPackages(ctx)
+	if err != nil {
+		return err
+	}
+	judged := judge(r.state, files, append(flags, packages...))
+	if len(judged.Files) > 0 {
+		if judged.Commit, err = r.withCheckpoint(judged.Commit); err != nil {
+			return err
+		}
+	}
+	return r.record(judged)
+}
+
+// withCheckpoint ties a result to the audit log of how it was made.
+func (r *run) withCheckpoint(commit string) (string, error) {
+	checkpoint, err := r.manager.ledger.Checkpoint()
+	if err != nil {
+		return "", err
+	}
+	return r.site.Repo.WithTrailers(commit, "Drydock-Run: "+r.state.ID, "Drydock-Checkpoint: "+checkpoint)
 }
 
 func (r *run) changedFiles(ctx context.Context) ([]event.File, error) {

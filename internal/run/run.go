@@ -1,7 +1,9 @@
 package run
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"sync"
 
@@ -9,6 +11,7 @@ import (
 	"drydock/internal/event"
 	"drydock/internal/fault"
 	"drydock/internal/policy"
+	"drydock/internal/secret"
 )
 
 // User is the front end of a run: it shows events and puts questions.
@@ -38,6 +41,8 @@ var (
 type journal struct {
 	manager *Manager
 	user    User
+	// masker is nil where events hold nothing but commits and file names.
+	masker *secret.Masker
 	// mu orders the events of concurrent work, and guards state while there is any.
 	mu    sync.Mutex
 	state *State
@@ -49,17 +54,50 @@ func (j *journal) record(payload event.Payload) error { return j.recordIn(event.
 func (j *journal) recordIn(scope event.Scope, payload event.Payload) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	e, err := j.manager.ledger.Append(j.state.ID, scope, payload)
+	masked, err := j.mask(payload)
+	if err != nil {
+		return err
+	}
+	e, err := j.manager.ledger.Append(j.state.ID, scope, masked)
 	if err != nil {
 		return err
 	}
 	j.state.Fold(e)
+	if started, first := payload.(event.RunStarted); first {
+		j.state.Spec.Recipe = started.Recipe // a command runs as it was typed
+	}
 	switch payload.(type) {
 	case event.ModelMetered, event.AttemptFinished:
 		j.holds.release(scope)
 	}
 	j.user.Show(e)
 	return nil
+}
+
+// mask is the one place that keeps secrets out of every kind of event.
+func (j *journal) mask(payload event.Payload) (event.Payload, error) {
+	encoded, err := json.Marshal(payload)
+	if err != nil || j.masker == nil {
+		return payload, err
+	}
+	masked := j.masker.MaskJSON(encoded)
+	if bytes.Equal(masked, encoded) {
+		return payload, nil
+	}
+	started, first := payload.(event.RunStarted)
+	if !first {
+		return event.Decode(payload.Kind(), masked)
+	}
+	// These must stay exact, even in a folder that is named like a password.
+	exact := started
+	started.Images = nil
+	if encoded, err = json.Marshal(started); err != nil {
+		return nil, err
+	}
+	started = event.RunStarted{}
+	err = json.Unmarshal(j.masker.MaskJSON(encoded), &started)
+	started.Project, started.Grants, started.Withheld, started.Only, started.Images = exact.Project, exact.Grants, exact.Withheld, exact.Only, exact.Images
+	return started, err
 }
 
 // run is a run that this process is carrying out.

@@ -123,9 +123,9 @@ func (m *Manager) newRun(ctx context.Context, state *State, project string, user
 		return nil, err
 	}
 	toolchain := sandbox.Toolchains(m.Environ, project, m.home.Folders()...)
-	r := &run{journal: &journal{manager: m, user: user, state: state}, ownedAfter: state.seq}
+	r := &run{journal: &journal{manager: m, user: user, state: state, masker: m.newMasker()}, ownedAfter: state.seq}
 	r.site = &attempt.Site{
-		Repo: store, Trees: attempt.NewTrees(store), Masker: m.newMasker(), Withheld: r.describeWithheld,
+		Repo: store, Trees: attempt.NewTrees(store), Masker: r.masker, Withheld: r.describeWithheld,
 		Environments: environment.Store{
 			Root: filepath.Join(m.home.Cache, "environments"), Project: storeName(project), CapBytes: int64(m.config.EnvironmentsGB * (1 << 30)),
 		},
