@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"drydock/internal/fault"
+	"drydock/internal/gateway/netclass"
 )
 
 // endpoint is a host and port in canonical form. The host is safe to print.
@@ -70,27 +71,27 @@ func (e endpoint) String() string {
 func (e endpoint) usualPort() bool { return e.port == 80 || e.port == 443 }
 
 // class returns what the host's spelling alone says about its addresses.
-func (e endpoint) class() addressClass {
+func (e endpoint) class() netclass.Class {
 	if address, err := netip.ParseAddr(e.host); err == nil {
-		return classify(address)
+		return netclass.Of(address)
 	}
 	if e.host == "localhost" {
-		return loopback
+		return netclass.Loopback
 	}
-	return public
+	return netclass.Public
 }
 
 // namedReach is how far a host may lead when the user has named it.
-func (e endpoint) namedReach() addressClass {
-	if e.class() == loopback {
-		return loopback
+func (e endpoint) namedReach() netclass.Class {
+	if e.class() == netclass.Loopback {
+		return netclass.Loopback
 	}
-	return private
+	return netclass.Private
 }
 
 // grant returns the flag that names the endpoint, or "" if none may.
 func (e endpoint) grant(flag string) string {
-	if e.class() == forbidden {
+	if e.class() == netclass.Forbidden {
 		return ""
 	}
 	return flag + " " + e.String()
@@ -113,7 +114,7 @@ func parseHostList(flag string, values []string) (hostList, error) {
 			return nil, fault.Usage("bad_host", "%s %q is not a host", flag, value).
 				WithFix("Give a host with no scheme or path, such as example.com, example.com:8443 or *.example.com.")
 		}
-		if e.class() == forbidden {
+		if e.class() == netclass.Forbidden {
 			return nil, fault.Usage("bad_host", "%s %s is a link-local or reserved address, which no sandbox may reach", flag, value).
 				WithFix("Leave the flag out. Cloud machines hand out their credentials at such addresses.")
 		}
@@ -124,12 +125,12 @@ func parseHostList(flag string, values []string) (hostList, error) {
 
 // reach reports whether the list covers e, and how far e may then lead. Anyone may
 // own a subdomain and point it inwards, so a wildcard covers public addresses only.
-func (l hostList) reach(e endpoint) (addressClass, bool) {
+func (l hostList) reach(e endpoint) (netclass.Class, bool) {
 	onPort := func(r hostRule) bool { return r.port == e.port || r.port == 0 && e.usualPort() }
 	if slices.ContainsFunc(l, func(r hostRule) bool { return onPort(r) && !r.subdomains && r.host == e.host }) {
 		return e.namedReach(), true
 	}
-	return public, slices.ContainsFunc(l, func(r hostRule) bool {
+	return netclass.Public, slices.ContainsFunc(l, func(r hostRule) bool {
 		return onPort(r) && r.subdomains && strings.HasSuffix(e.host, "."+r.host)
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"drydock/internal/gateway/netclass"
 	"drydock/internal/gateway/registry"
 )
 
@@ -76,7 +77,7 @@ func (n *namedPlaces) isPrivate(ctx context.Context, up *upstream, source regist
 	lookupCtx, cancel := context.WithTimeout(ctx, proxiedLookupTimeout)
 	defer cancel()
 	addresses, _ := up.resolve(lookupCtx, e)
-	answer = slices.ContainsFunc(addresses, func(a netip.Addr) bool { return classify(a) != public })
+	answer = slices.ContainsFunc(addresses, func(a netip.Addr) bool { return netclass.Of(a) != netclass.Public })
 	if ctx.Err() == nil {
 		n.mu.Lock()
 		defer n.mu.Unlock()

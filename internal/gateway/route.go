@@ -6,13 +6,14 @@ import (
 	"slices"
 	"strings"
 
+	"drydock/internal/gateway/netclass"
 	"drydock/internal/gateway/registry"
 )
 
 // route is the grant under which a request goes out.
 type route struct {
 	endpoint
-	reach addressClass
+	reach netclass.Class
 	// source is the registry that the request is for; it is zero for a granted host.
 	source registry.Source
 	// mayPost marks a request that is more than a download.
@@ -51,7 +52,7 @@ func (s *Session) findRoute(ctx context.Context, u *url.URL, to endpoint) (route
 	return g.downloadRoute(ctx, source, to), nil
 }
 
-func (g *Gateway) grantedReach(to endpoint) (addressClass, bool) {
+func (g *Gateway) grantedReach(to endpoint) (netclass.Class, bool) {
 	return slices.Concat(g.allowHosts, g.allowPost).reach(to)
 }
 
@@ -86,9 +87,9 @@ func registryRoute(source registry.Source, to endpoint) route {
 // downloadRoute leads to a host that a registry named. Only a registry that the user
 // chose, or that is private itself, can lead into the user's network.
 func (g *Gateway) downloadRoute(ctx context.Context, source registry.Source, to endpoint) route {
-	r := route{endpoint: to, reach: public, source: source}
+	r := route{endpoint: to, reach: netclass.Public, source: source}
 	if source.Chosen || g.named.isPrivate(ctx, g.upstream, source) {
-		r.reach = private
+		r.reach = netclass.Private
 	}
 	return r
 }

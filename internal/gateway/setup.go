@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"drydock/internal/gateway/netclass"
 	"drydock/internal/gateway/registry"
 )
 
@@ -110,7 +111,7 @@ func (g *Gateway) loopbackPorts() []int {
 	}
 	var ports []int
 	for _, e := range endpoints {
-		if e.class() == loopback && e.port != 0 && e.port != Port {
+		if e.class() == netclass.Loopback && e.port != 0 && e.port != Port {
 			ports = append(ports, e.port)
 		}
 	}

@@ -10,6 +10,8 @@ import (
 	"net/http"
 	"strings"
 	"time"
+
+	"drydock/internal/gateway/netclass"
 )
 
 // tunnel is a connection on which a client believes that it has reached a server.
@@ -30,7 +32,7 @@ func (t *tunnel) Read(p []byte) (int, error) { return t.reader.Read(p) }
 
 // leadsTo reports whether e is where the tunnel was opened to.
 func (t *tunnel) leadsTo(e endpoint) bool {
-	return e == t.to || t.direct && e.port == t.to.port && e.class() == loopback
+	return e == t.to || t.direct && e.port == t.to.port && e.class() == netclass.Loopback
 }
 
 // connect accepts every well-formed CONNECT. Nothing leaves yet, and clients show a

@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/net/http/httpproxy"
 
+	"drydock/internal/gateway/netclass"
 	"drydock/internal/gateway/registry"
 )
 
@@ -40,7 +41,7 @@ type upstream struct {
 
 // way keys a pool of connections, so that none is reused by a request with less reach.
 type way struct {
-	reach addressClass
+	reach netclass.Class
 	proxy string
 }
 
@@ -85,7 +86,7 @@ func (u *upstream) proxyFor(target *url.URL, ecosystem string) (*url.URL, error)
 	return settings.ProxyFunc()(target)
 }
 
-func (u *upstream) transport(reach addressClass, proxy *url.URL) *http.Transport {
+func (u *upstream) transport(reach netclass.Class, proxy *url.URL) *http.Transport {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	key := way{reach: reach}
@@ -131,7 +132,7 @@ func (u *upstream) resolve(ctx context.Context, e endpoint) ([]netip.Addr, error
 
 // dialChecked resolves once and dials the very addresses that it checked, so a
 // second answer from DNS cannot lead elsewhere.
-func (u *upstream) dialChecked(ctx context.Context, address string, reach addressClass) (net.Conn, error) {
+func (u *upstream) dialChecked(ctx context.Context, address string, reach netclass.Class) (net.Conn, error) {
 	e, _ := parseEndpoint(address, 0)
 	addresses, err := u.resolve(ctx, e)
 	if err != nil {

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/net/http/httpproxy"
 
 	"drydock/internal/fault"
+	"drydock/internal/gateway/netclass"
 )
 
 // connectTimeout outlasts one lost DNS query, which takes five seconds.
@@ -55,10 +56,11 @@ func newNetwork(getenv func(string) string, check func(netip.Addr) error) (*http
 // refuseLinkLocal keeps calls from where clouds serve a machine's credentials.
 // Private and loopback addresses pass, since the user chose the endpoint.
 func refuseLinkLocal(address netip.Addr) error {
-	if !address.Unmap().IsLinkLocalUnicast() {
+	// Local servers often give 0.0.0.0 as their address, which leads to loopback.
+	if netclass.Of(address) != netclass.Forbidden || address.IsUnspecified() {
 		return nil
 	}
-	return fault.Usage("bad_endpoint", "the model's endpoint leads to the link-local address %s", address).
+	return fault.Usage("bad_endpoint", "the model's endpoint leads to the link-local or reserved address %s", address).
 		WithFix("Serve the model on a loopback, private or public address.")
 }
 

@@ -64,3 +64,14 @@ func TestARefusedAddressIsNotDialled(t *testing.T) {
 		t.Errorf("got %v after: %s", err, w.history())
 	}
 }
+
+func TestOnlyReservedAddressesAreRefused(t *testing.T) {
+	for address, refused := range map[string]bool{
+		"127.0.0.1": false, "0.0.0.0": false, "10.0.0.1": false, "198.51.100.1": false,
+		"169.254.1.1": true, "64:ff9b::169.254.1.1": true, "224.0.0.1": true,
+	} {
+		if err := refuseLinkLocal(netip.MustParseAddr(address)); (err != nil) != refused {
+			t.Errorf("%s: %v", address, err)
+		}
+	}
+}
