@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 
 	"drydock/internal/attempt"
@@ -148,9 +149,15 @@ func (r *run) runQuestion(ctx context.Context) (event.Question, error) {
 		return q, err
 	}
 	for _, command := range commands {
-		if q.Commands = append(q.Commands, command.Text); command.Script != "" {
-			q.Script = r.site.Masker.MaskString(tree.Read(command.Script))
+		if q.Commands = append(q.Commands, command.Text); command.Script == "" {
+			continue
 		}
+		// The bytes that the shell reads: decoding could make a command look like a comment.
+		script, err := r.site.Repo.ReadFile(ctx, q.Commit, command.Script)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return q, err
+		}
+		q.Script = r.site.Masker.MaskString(string(script))
 	}
 	q.Packages = stack.Declared(tree)
 	files, err := r.changedFiles(ctx)
