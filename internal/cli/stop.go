@@ -40,10 +40,13 @@ func (a *app) stop(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	if a.report = new(state.Report()); stopped {
-		a.talk().Line("Stopped run %s. Go on with: drydock resume %[1]s", state.ID)
-	} else {
+	switch a.report = new(state.Report()); {
+	case !stopped:
 		a.talk().Line("Run %s is not running.", state.ID)
+	case state.Finished:
+		a.talk().Line("Stopped run %s. See its result with: drydock show %[1]s", state.ID)
+	default:
+		a.talk().Line("Stopped run %s. Go on with: drydock resume %[1]s", state.ID)
 	}
 	return nil
 }
