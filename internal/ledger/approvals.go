@@ -4,6 +4,7 @@ import (
 	"database/sql"
 	"time"
 
+	"drydock/internal/event"
 	"drydock/internal/policy"
 )
 
@@ -17,17 +18,27 @@ type Approval struct {
 	Expires time.Time `json:"expires"`
 }
 
-// Remember stores approvals, or renews them.
+// revokedApprovals is what an event.Revoked names to forget approvals.
+const revokedApprovals = "approvals"
+
+// Remember records approvals, or renews them.
 func (l *Ledger) Remember(approvals []Approval) error {
-	return l.write(false, func(tx *sql.Tx) error {
-		for _, a := range approvals {
-			if _, err := tx.Exec("INSERT OR REPLACE INTO approvals VALUES (?, ?, ?, ?, ?)",
-				a.Project, a.Gate, a.Subject, a.Label, a.Expires.Unix()); err != nil {
-				return err
-			}
+	var remembered event.Remembered
+	for _, a := range approvals {
+		remembered.Approvals = append(remembered.Approvals, event.Approval(a))
+	}
+	_, err := l.Append("", event.Scope{}, remembered)
+	return err
+}
+
+func storeApprovals(tx *sql.Tx, approvals []event.Approval) error {
+	for _, a := range approvals {
+		if _, err := tx.Exec("INSERT OR REPLACE INTO approvals VALUES (?, ?, ?, ?, ?)",
+			a.Project, a.Gate, a.Subject, a.Label, a.Expires.Unix()); err != nil {
+			return err
 		}
-		return nil
-	})
+	}
+	return nil
 }
 
 // Approvals lists those that have not expired: a project's, or all for no project.
@@ -40,10 +51,12 @@ func (l *Ledger) Approvals(project string) ([]Approval, error) {
 	}, "SELECT * FROM approvals WHERE ?1 IN ('', project) AND expires > ?2 ORDER BY project, gate DESC, label", project, time.Now().Unix())
 }
 
-// Revoke forgets a project's approvals, or all for no project.
+// Revoke forgets a project's approvals, or all for no project, and waits for the disk.
 func (l *Ledger) Revoke(project string) error {
-	return l.write(true, func(tx *sql.Tx) error {
-		_, err := tx.Exec("DELETE FROM approvals WHERE ? IN ('', project)", project)
-		return err
-	})
+	return l.extend(true, func(w *writer) error { return deleteApprovals(w.tx, project) })
+}
+
+func deleteApprovals(tx *sql.Tx, project string) error {
+	_, err := tx.Exec("DELETE FROM approvals WHERE ? IN ('', project)", project)
+	return err
 }

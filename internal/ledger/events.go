@@ -1,70 +1,22 @@
 package ledger
 
 import (
-	"crypto/sha256"
 	"database/sql"
-	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"iter"
-	"time"
 
+	"github.com/dustin/go-humanize"
+	"golang.org/x/mod/sumdb/tlog"
+
+	"drydock/internal/audit"
 	"drydock/internal/event"
 )
 
-const (
-	// Larger payloads are stored by hash, apart from the record.
-	maxInlineBytes = 8 << 10
-	pageSize       = 200
-)
-
-// record is an event as it is stored: with its data, or that data's hash.
-type record struct {
-	event.Header
-	Data json.RawMessage `json:"data,omitempty"`
-	Blob string          `json:"blob,omitempty"`
-}
-
-// Append adds an event to a run's record. The first event makes the run.
-func (l *Ledger) Append(run string, scope event.Scope, payload event.Payload) (event.Event, error) {
-	data, err := json.Marshal(payload)
-	if err != nil {
-		return event.Event{}, err
-	}
-	stored := record{Header: event.Header{Run: run, Time: time.Now().UTC(), Kind: payload.Kind(), Scope: scope}, Data: data}
-	err = l.write(event.MustSurvivePowerLoss(payload), func(tx *sql.Tx) error {
-		if started, first := payload.(event.RunStarted); first {
-			if _, err := tx.Exec("INSERT INTO runs (id, project) VALUES (?, ?)", run, started.Project); err != nil {
-				return err
-			}
-		}
-		return insert(tx, &stored)
-	})
-	return event.Event{Header: stored.Header, Data: payload}, err
-}
-
-func insert(tx *sql.Tx, r *record) error {
-	if err := tx.QueryRow("SELECT coalesce(max(seq), 0) + 1 FROM events WHERE run = ?", r.Run).Scan(&r.Seq); err != nil {
-		return err
-	}
-	if len(r.Data) > maxInlineBytes {
-		sum := sha256.Sum256(r.Data)
-		r.Blob = hex.EncodeToString(sum[:])
-		if _, err := tx.Exec("INSERT OR IGNORE INTO blobs VALUES (?, ?)", r.Blob, []byte(r.Data)); err != nil {
-			return err
-		}
-		r.Data = nil
-	}
-	exact, err := json.Marshal(r)
-	if err != nil {
-		return err
-	}
-	_, err = tx.Exec("INSERT INTO events (run, seq, kind, record) VALUES (?, ?, ?, ?)", r.Run, r.Seq, r.Kind, exact)
-	return err
-}
+const pageSize = 200
 
 // Events yields a run's events after the given number, without the skipped
-// kinds. It reads in pages, so memory stays flat for any length of record.
+// kinds. Output that has expired reads as a line that says so.
 func (l *Ledger) Events(run string, after int64, skip ...string) iter.Seq2[event.Event, error] {
 	return l.events(run, after, "NOT IN", skip)
 }
@@ -74,26 +26,61 @@ func (l *Ledger) EventsOf(run string, after int64, kinds ...string) iter.Seq2[ev
 	return l.events(run, after, "IN", kinds)
 }
 
-// Checkpoint signs the log as it stands, and returns that as one line of text.
-func (l *Ledger) Checkpoint() (string, error) { return "", nil }
-
 func (l *Ledger) events(run string, after int64, test string, kinds []string) iter.Seq2[event.Event, error] {
-	skipped, _ := json.Marshal(append([]string{}, kinds...))
 	return func(yield func(event.Event, error) bool) {
-		for {
-			page, err := collect(l, func(rows *sql.Rows, exact *[]byte) error { return rows.Scan(exact) },
-				`SELECT record FROM events WHERE run = ? AND seq > ? AND kind `+test+` (SELECT value FROM json_each(?))
-				 ORDER BY seq LIMIT ?`, run, after, string(skipped), pageSize)
-			if err != nil {
-				yield(event.Event{}, err)
+		for entry, err := range l.entries("seq", after, "run = ? AND kind "+test+" (SELECT value FROM json_each(?))", run, jsonList(kinds)) {
+			e := event.Event{Header: entry.Header}
+			if err == nil {
+				e.Data, err = decode(entry)
+			}
+			if !yield(e, l.explain(err)) || err != nil {
 				return
 			}
-			for _, exact := range page {
-				e, err := l.decode(exact)
-				if !yield(e, err) || err != nil {
+		}
+	}
+}
+
+func decode(entry audit.Entry) (event.Payload, error) {
+	payload, err := event.Decode(entry.Kind, entry.Data)
+	if err != nil {
+		return nil, fmt.Errorf("event %d of run %s: %w", entry.Seq, entry.Run, err)
+	}
+	if entry.Expired {
+		payload, _ = event.WithoutOutput(payload, fmt.Sprintf("[%s of output expired]\n", humanize.Bytes(uint64(entry.Bytes))))
+	}
+	return payload, nil
+}
+
+// Entries yields the records of a run, or the whole log for no run.
+func (l *Ledger) Entries(run string) iter.Seq2[audit.Entry, error] {
+	if run == "" {
+		return l.entries("number", 0, "TRUE")
+	}
+	return l.entries("seq", 0, "run = ?", run)
+}
+
+// entries reads in pages, and one blob at a time. So memory stays flat, and a slow
+// reader holds no transaction open.
+func (l *Ledger) entries(order string, after int64, where string, args ...any) iter.Seq2[audit.Entry, error] {
+	type row struct {
+		number, position int64
+		exact            []byte
+	}
+	query := fmt.Sprintf("SELECT number, %s, record FROM events WHERE %[1]s > ? AND %s ORDER BY %[1]s LIMIT %[3]d", order, where, pageSize)
+	return func(yield func(audit.Entry, error) bool) {
+		for position := after; ; {
+			page, err := collect(l, func(rows *sql.Rows, r *row) error { return rows.Scan(&r.number, &r.position, &r.exact) },
+				query, append([]any{position}, args...)...)
+			if err != nil {
+				yield(audit.Entry{}, err)
+				return
+			}
+			for _, r := range page {
+				entry, err := l.entry(r.number, r.exact)
+				if !yield(entry, l.explain(err)) || err != nil {
 					return
 				}
-				after = e.Seq
+				position = r.position
 			}
 			if len(page) < pageSize {
 				return
@@ -102,19 +89,11 @@ func (l *Ledger) events(run string, after int64, test string, kinds []string) it
 	}
 }
 
-func (l *Ledger) decode(exact []byte) (event.Event, error) {
-	var r record
-	err := json.Unmarshal(exact, &r)
-	data := []byte(r.Data)
-	if err == nil && r.Blob != "" {
-		err = l.db.QueryRow("SELECT content FROM blobs WHERE sha256 = ?", r.Blob).Scan(&data)
+func (l *Ledger) entry(number int64, exact []byte) (entry audit.Entry, err error) {
+	if json.Unmarshal(exact, &entry.Record) != nil {
+		return entry, audit.Changed.At(number, "record %d was changed: it cannot be read", number)
 	}
-	var payload event.Payload
-	if err == nil {
-		payload, err = event.Decode(r.Kind, data)
-	}
-	if err != nil {
-		return event.Event{}, l.explain(fmt.Errorf("event %d of run %s: %w", r.Seq, r.Run, err))
-	}
-	return event.Event{Header: r.Header, Data: payload}, nil
+	entry.Leaf = tlog.RecordHash(exact).String()
+	entry.Data, entry.Expired, err = payloadOf(l.db, entry.Record)
+	return entry, err
 }

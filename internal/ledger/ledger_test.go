@@ -13,7 +13,7 @@ import (
 	"drydock/internal/fault"
 )
 
-func open(t *testing.T, dir string) *Ledger {
+func open(t testing.TB, dir string) *Ledger {
 	t.Helper()
 	l, err := Open(dir)
 	if err != nil {
@@ -23,7 +23,7 @@ func open(t *testing.T, dir string) *Ledger {
 	return l
 }
 
-func add(t *testing.T, l *Ledger, run string, payload event.Payload) {
+func add(t testing.TB, l *Ledger, run string, payload event.Payload) {
 	t.Helper()
 	if _, err := l.Append(run, event.Scope{}, payload); err != nil {
 		t.Error(err)
