@@ -5,10 +5,14 @@ import (
 	"compress/gzip"
 	"io"
 	"net/http"
+	"net/url"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
+
+	"drydock/internal/gateway/registry"
 )
 
 // maxFetchBytes holds the "want" lines of a repository with 20,000 branches and tags.
@@ -35,8 +39,28 @@ func (out *outgoing) admitDownload(r *http.Request, to endpoint) error {
 	}
 	out.body, out.length, out.header = bytes.NewReader(body), int64(len(body)), r.Header.Clone()
 	out.header.Del("Content-Encoding")
+	out.repository = wantedRepository(out.url, body)
 	return nil
 }
+
+// wantedRepository returns what a checked fetch request asks for, or nil if it only lists refs.
+func wantedRepository(u *url.URL, request []byte) *Package {
+	var commits []string
+	for _, want := range wantLine().FindAllSubmatch(request, -1) {
+		commits = append(commits, string(want[1]))
+	}
+	switch commits = slices.Compact(commits); {
+	case len(commits) == 0:
+		return nil
+	case len(commits) > 1:
+		return registry.Repository(u, "")
+	}
+	return registry.Repository(u, commits[0])
+}
+
+var wantLine = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`want(?: ([0-9a-f]{40}(?:[0-9a-f]{24})?)|-ref )`)
+})
 
 // readFetchRequest returns the body, uncompressed, if it is a Git fetch and nothing else.
 func readFetchRequest(body io.Reader, compressed bool) ([]byte, bool) {

@@ -29,10 +29,12 @@ func requestHeader(from http.Header, r route) http.Header {
 	return header
 }
 
-// archiveHeader asks for an archive's plain bytes, so that no client can choose the
-// variant that is hashed, and cached for the others.
+// archiveHeader asks for all of an archive's plain bytes, so that no client can choose
+// the variant that is hashed and cached, or fetch parts that cannot be verified.
 func archiveHeader(from http.Header) http.Header {
 	header := from.Clone()
+	header.Del("Range")
+	header.Del("If-Range")
 	header.Set("Accept", "*/*")
 	header.Set("Accept-Encoding", "identity")
 	return header

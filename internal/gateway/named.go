@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	maxNamedPlaces  = 4096
-	maxKeptListings = 32
+	maxNamedPlaces = 4096
+	maxKeptPages   = 32
 )
 
 // namedPlaces remembers what the registries of a run have pointed to.
@@ -22,12 +22,12 @@ type namedPlaces struct {
 	// places is keyed by origin for a download host, and by origin and path for the
 	// target of a redirect, which vouches for nothing else on its server.
 	places  map[string]registry.Source
-	links   map[registry.Listing][]*url.URL
+	pages   map[string][]registry.File
 	private map[string]bool
 }
 
 func newNamedPlaces() *namedPlaces {
-	return &namedPlaces{places: map[string]registry.Source{}, links: map[registry.Listing][]*url.URL{}, private: map[string]bool{}}
+	return &namedPlaces{places: map[string]registry.Source{}, pages: map[string][]registry.File{}, private: map[string]bool{}}
 }
 
 func (n *namedPlaces) find(u *url.URL) (registry.Source, bool) {
@@ -49,20 +49,20 @@ func (n *namedPlaces) add(place string, source registry.Source) {
 	n.places[place] = source
 }
 
-func (n *namedPlaces) knownLinks(listing registry.Listing) ([]*url.URL, bool) {
+func (n *namedPlaces) knownPage(key string) ([]registry.File, bool) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	links, ok := n.links[listing]
-	return links, ok
+	files, ok := n.pages[key]
+	return files, ok
 }
 
-func (n *namedPlaces) keepLinks(listing registry.Listing, links []*url.URL) {
+func (n *namedPlaces) keepPage(key string, files []registry.File) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if len(n.links) >= maxKeptListings {
-		clear(n.links)
+	if len(n.pages) >= maxKeptPages {
+		clear(n.pages)
 	}
-	n.links[listing] = links
+	n.pages[key] = files
 }
 
 // isPrivate reports whether a registry is at a private address.

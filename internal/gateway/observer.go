@@ -14,19 +14,38 @@ type Download struct {
 	// URL has no credentials and no query.
 	URL string
 	// Package is set when the URL is a package's archive, and the answer was that
-	// archive, whole.
+	// archive, whole or from the cache. A Git fetch has its repository.
 	Package *Package
-	Status  int
-	Bytes   int64
+	// Registry is the URL of the registry that an archive came from, if it came from one.
+	Registry string
+	Status   int
+	Bytes    int64
 	// SHA256 is the hash of the body, if all of it was passed on.
 	SHA256 string
-	Cached bool
+	// Verified is the algorithm of the published hash that the archive matched, if any.
+	Verified string
+	Cached   bool
 	// Failure says why the server could not be reached. Status is then 502.
 	Failure string
 }
 
+// DenialKind says what a denial is about.
+type DenialKind int
+
+// The kinds of denial.
+const (
+	// NotAllowed is a request that the rules or the user do not let out.
+	NotAllowed DenialKind = iota
+	// HashMismatch is an archive that is not the one that its registry published.
+	HashMismatch
+	// NoSuchPackage is a search, on a host that is not granted, for a package that
+	// its registry does not have. The client gets a 404.
+	NoSuchPackage
+)
+
 // Denial is a request that was refused.
 type Denial struct {
+	Kind         DenialKind
 	Host, Method string
 	// Reason is a short sentence.
 	Reason string
@@ -34,17 +53,22 @@ type Denial struct {
 	Grant string
 }
 
+// Recorder puts requests on record.
+type Recorder interface {
+	// Requesting is called before anything leaves. An error refuses the request.
+	Requesting(ctx context.Context, method, url string, withCredential bool) error
+}
+
 // Observer decides on packages and keeps the record. Its methods are called
 // concurrently, and must return soon after their context ends.
 type Observer interface {
+	Recorder
 	// PermitPackages is the packages gate. It is called once, before a session's
 	// first download from a registry, and may block on a question.
 	PermitPackages(ctx context.Context, registries []Registry) (bool, error)
-	// Requesting is called before anything leaves. An error refuses the request.
-	Requesting(ctx context.Context, method, url string, withCredential bool) error
 	// Downloaded is called after each answer, even while the session is closing.
 	Downloaded(ctx context.Context, download Download)
-	// Denied is called before the client gets its 403: once for each distinct
+	// Denied is called before the client gets its answer: once for each distinct
 	// denial, up to a bound.
 	Denied(ctx context.Context, denial Denial)
 }

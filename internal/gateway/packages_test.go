@@ -13,9 +13,11 @@ import (
 
 const wheelURL = "https://files.example.com/ab/Thing-1.0-py3-none-any.whl"
 
+func sha256Of(content string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(content))) }
+
 func pythonWorld(t *testing.T) *world {
 	w := newWorld(t, "PIP_INDEX_URL=https://me:secret@index.example.com/simple")
-	w.file("index.example.com/simple/thing/", "text/html", `<a href="`+wheelURL+`#sha256=00">file</a>
+	w.file("index.example.com/simple/thing/", "text/html", `<a href="`+wheelURL+`#sha256=`+sha256Of("wheel")+`">file</a>
 		<a rel="download" href="https://author.example.com/thing-1.0.tar.gz">download</a>
 		<a href="https://home.example.com/">home page</a>
 		<a href="https://other.example.com/else-1.0.tar.gz">another project</a>`)
@@ -27,7 +29,10 @@ func TestLockFileLeadsStraightToADownloadHost(t *testing.T) {
 	w := pythonWorld(t)
 	v := w.visit()
 	v.expect(wheelURL, 200, "wheel")
-	want := []Download{{wheelURL, &Package{Ecosystem: "python", Name: "thing", Version: "1.0"}, 200, 5, fmt.Sprintf("%x", sha256.Sum256([]byte("wheel"))), false, ""}}
+	want := []Download{{
+		URL: wheelURL, Package: &Package{Ecosystem: "python", Name: "thing", Version: "1.0"}, Registry: "https://index.example.com/simple/",
+		Status: 200, Bytes: 5, SHA256: sha256Of("wheel"), Verified: "sha256",
+	}}
 	if diff := cmp.Diff(want, v.recorded()); diff != "" {
 		t.Error(diff)
 	}
@@ -59,7 +64,7 @@ func TestAuthorsLinksOpenNothing(t *testing.T) {
 
 func TestRegistryThatIsDownIsNoDenial(t *testing.T) {
 	v := newWorld(t, "PIP_INDEX_URL=https://index.example.com:81/simple").visit()
-	v.expect(wheelURL, 502, "asking index.example.com:81 where its files are: connection refused")
+	v.expect(wheelURL, 502, "asking index.example.com:81 about its files: connection refused")
 }
 
 func TestLoginGoesOnlyWhereItBelongs(t *testing.T) {
@@ -110,7 +115,11 @@ func TestArchivesAreCachedAcrossRuns(t *testing.T) {
 	if diff := cmp.Diff([]Download{want}, second.recorded()); diff != "" {
 		t.Error(diff)
 	}
-	w.visit().expect(wheelURL, 206, "eel", "Range", "bytes=2-")
+	third := w.visit()
+	third.expect(wheelURL, 206, "eel", "Range", "bytes=2-")
+	if part := third.recorded()[0]; part.Package == nil || part.SHA256 != want.SHA256 {
+		t.Errorf("a part is recorded as %+v", part)
+	}
 	if got := len(w.requestsTo("files.example.com")); got != 1 {
 		t.Errorf("fetched %d times", got)
 	}

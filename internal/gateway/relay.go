@@ -1,13 +1,13 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"io"
 	"maps"
 	"net/http"
-	"strings"
 	"time"
 
 	"drydock/internal/gateway/registry"
@@ -26,70 +26,14 @@ func (s *Session) relay(w http.ResponseWriter, client *http.Request, out outgoin
 		return err
 	}
 	defer response.Body.Close()
+	s.noteMissingModule(r.source, out.url, response.StatusCode)
 	// The client follows a page's redirect itself, since its links are relative to it.
 	if next, _, ok := redirectTarget(response); ok && r.toRegistry() {
 		s.gateway.named.add(registry.Origin(next)+next.Path, r.source)
 	}
 	download, sum := s.stream(w, response, r, io.Discard)
-	s.finish(download, out, sum, registry.Guess(out.url))
+	s.finish(download, out, sum, cmp.Or(out.repository, registry.Guess(out.url)))
 	return nil
-}
-
-// relayArchive follows redirects itself, so that an archive is known by the URL that
-// the client asked for, and a signed link never enters the sandbox.
-func (s *Session) relayArchive(w http.ResponseWriter, client *http.Request, out outgoing, r route, p *Package) error {
-	cacheable := p.Immutable() && out.url.RawQuery == ""
-	if cacheable && s.serveCached(w, client, out, p) {
-		return nil
-	}
-	out.header = archiveHeader(out.header)
-	response, err := s.follow(client.Context(), out, r)
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	if !cacheable || !isWholeArchive(response) {
-		download, sum := s.stream(w, response, r, io.Discard)
-		s.finish(download, out, sum, p)
-		return nil
-	}
-	draft := s.gateway.archives.Begin(out.url.String())
-	defer draft.Discard()
-	download, sum := s.stream(w, response, r, draft)
-	if sum != nil {
-		draft.Keep(sum)
-	}
-	s.finish(download, out, sum, p)
-	return nil
-}
-
-// isWholeArchive rules out parts, login pages, and bodies whose end cannot be told
-// from a broken connection.
-func isWholeArchive(response *http.Response) bool {
-	framed := response.ContentLength > 0 || response.ProtoMajor > 1 || len(response.TransferEncoding) > 0
-	return framed && response.StatusCode == http.StatusOK && response.Request.Method == http.MethodGet &&
-		response.Header.Get("Content-Encoding") == "" &&
-		!strings.HasPrefix(response.Header.Get("Content-Type"), "text/html") &&
-		!strings.Contains(response.Header.Get("Cache-Control"), "no-store")
-}
-
-func (s *Session) serveCached(w http.ResponseWriter, client *http.Request, out outgoing, p *Package) bool {
-	entry := s.gateway.archives.Open(out.url.String())
-	if entry == nil {
-		return false
-	}
-	defer entry.Close()
-	w.Header().Set("Content-Type", "application/octet-stream")
-	w.Header().Set("Cache-Control", "max-age=31536000, immutable")
-	w.Header().Set("Etag", `"`+entry.SHA256+`"`)
-	counted := &clientWriter{ResponseWriter: w, patience: s.gateway.upstream.stallTimeout}
-	http.ServeContent(counted, client, "", time.Time{}, entry)
-	download := Download{URL: shown(out.url), Status: counted.status, Bytes: counted.bytes, Cached: true}
-	if counted.status == http.StatusOK && counted.bytes == entry.Size() {
-		download.Package, download.SHA256 = p, entry.SHA256
-	}
-	s.observer.Downloaded(context.WithoutCancel(s.ctx), download)
-	return true
 }
 
 // stream passes a response on, with a copy to spare. It returns the body's hash, or
@@ -114,7 +58,7 @@ func (s *Session) finish(download Download, out outgoing, sum []byte, p *Package
 	download.URL = shown(out.url)
 	if sum != nil && out.method != http.MethodHead {
 		download.SHA256 = hex.EncodeToString(sum)
-		if download.Status == http.StatusOK && out.method == http.MethodGet {
+		if download.Status == http.StatusOK && (out.method == http.MethodGet || out.repository != nil) {
 			download.Package = p
 		}
 	}

@@ -120,5 +120,9 @@ func (s *Session) deny(w http.ResponseWriter, r *http.Request, refused refusal) 
 		refused.Method = "OTHER"
 	}
 	s.report(refused.Denial)
+	if refused.Kind == NoSuchPackage {
+		http.Error(w, refused.Reason, http.StatusNotFound)
+		return
+	}
 	http.Error(w, refused.Error(), http.StatusForbidden)
 }

@@ -44,7 +44,7 @@ func (s *Session) findRoute(ctx context.Context, u *url.URL, to endpoint) (route
 		}
 	}
 	if !ok {
-		return route{}, refuse(to, "It is not a package registry or a granted host.", to.grant("--allow-host"))
+		return route{}, s.refuseUnknownHost(u, to)
 	}
 	if err := s.passGate(ctx, to); err != nil {
 		return route{}, err

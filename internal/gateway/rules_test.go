@@ -56,7 +56,7 @@ func TestGrantedHostPassesOnlyDownloads(t *testing.T) {
 	if sent := w.requests.all(); len(sent) > 0 {
 		t.Fatalf("%d requests left", len(sent))
 	}
-	want := Denial{"docs.example.com", "POST", "Only downloads pass, and this request sends data.", "--allow-post docs.example.com"}
+	want := Denial{NotAllowed, "docs.example.com", "POST", "Only downloads pass, and this request sends data.", "--allow-post docs.example.com"}
 	if diff := cmp.Diff(want, v.denials.all()[0]); diff != "" {
 		t.Error(diff)
 	}

@@ -24,15 +24,17 @@ type outgoing struct {
 	header http.Header
 	body   io.Reader
 	length int64
-	// own marks the gateway's request for a listing.
+	// own marks the gateway's request for a registry's page.
 	own bool
+	// repository is set for a Git fetch that wants commits.
+	repository *Package
 }
 
 // follow sends a request to a registry and follows its redirects, each under its own
 // address check and with only the login that belongs there.
-func (s *Session) follow(ctx context.Context, out outgoing, r route) (*http.Response, error) {
+func (c *courier) follow(ctx context.Context, out outgoing, r route) (*http.Response, error) {
 	for range maxRedirects {
-		response, err := s.send(ctx, out, r)
+		response, err := c.send(ctx, out, r)
 		if err != nil {
 			return nil, err
 		}
@@ -41,7 +43,7 @@ func (s *Session) follow(ctx context.Context, out outgoing, r route) (*http.Resp
 			return response, nil
 		}
 		response.Body.Close()
-		out.url, r = next, s.gateway.redirectRoute(ctx, r, next, to)
+		out.url, r = next, c.gateway.redirectRoute(ctx, r, next, to)
 	}
 	return nil, errors.New("it redirects too often")
 }
@@ -56,15 +58,15 @@ func redirectTarget(response *http.Response) (*url.URL, endpoint, bool) {
 }
 
 // send is the one place where a request leaves.
-func (s *Session) send(ctx context.Context, out outgoing, r route) (*http.Response, error) {
+func (c *courier) send(ctx context.Context, out outgoing, r route) (*http.Response, error) {
 	header := requestHeader(out.header, r)
-	login := s.loginFor(out, r)
+	login := c.loginFor(out, r)
 	maps.Copy(header, login)
-	if s.observer.Requesting(ctx, out.method, shown(out.url), login != nil) != nil {
+	if c.recorder.Requesting(ctx, out.method, shown(out.url), login != nil) != nil {
 		return nil, refuse(r.endpoint, "The request could not be put on record.", "")
 	}
 
-	patience := s.gateway.upstream.stallTimeout
+	patience := c.gateway.upstream.stallTimeout
 	if r.mayPost {
 		patience *= postPatience
 	}
@@ -73,7 +75,7 @@ func (s *Session) send(ctx context.Context, out outgoing, r route) (*http.Respon
 	if out.length != 0 {
 		request.Body = io.NopCloser(progressReader{out.body, watch})
 	}
-	response, err := s.gateway.upstream.roundTrip(request, r)
+	response, err := c.gateway.upstream.roundTrip(request, r)
 	if err != nil {
 		defer watch.stop()
 		return nil, watch.explain(err)

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"golang.org/x/net/netutil"
-	"golang.org/x/sync/singleflight"
 
 	"drydock/internal/gateway/registry"
 )
@@ -28,9 +27,8 @@ const (
 
 // Session serves one sandbox.
 type Session struct {
-	gateway  *Gateway
+	courier
 	observer Observer
-	ctx      context.Context
 	cancel   context.CancelFunc
 
 	// proxy reads requests to the proxy, and origin those that come through its tunnels.
@@ -38,7 +36,8 @@ type Session struct {
 	tunnels       *tunnelListener
 	slots         chan struct{}
 	gate          gate
-	reading       singleflight.Group
+	// mismatches holds the refusal for each archive that had the wrong hash, by URL.
+	mismatches sync.Map
 
 	working  sync.WaitGroup
 	inFlight atomic.Int64
@@ -46,6 +45,7 @@ type Session struct {
 	mu        sync.Mutex
 	listeners []net.Listener
 	recent    []registry.Listing
+	missing   []string
 
 	// reporting is held across Denied, so that a repeat waits for the first's record.
 	reporting sync.Mutex
@@ -54,7 +54,7 @@ type Session struct {
 
 // Serve answers proxy requests on l until the session is closed, which closes l.
 func (g *Gateway) Serve(l net.Listener, o Observer) *Session {
-	s := &Session{gateway: g, observer: o, slots: make(chan struct{}, maxInFlight), denials: map[Denial]bool{}}
+	s := &Session{courier: courier{gateway: g, recorder: o}, observer: o, slots: make(chan struct{}, maxInFlight), denials: map[Denial]bool{}}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	s.gate.answered = make(chan struct{})
 	s.tunnels = &tunnelListener{ctx: s.ctx, addr: l.Addr(), conns: make(chan net.Conn)}

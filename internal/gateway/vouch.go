@@ -2,11 +2,8 @@ package gateway
 
 import (
 	"cmp"
-	"compress/gzip"
 	"context"
 	"errors"
-	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"slices"
@@ -49,11 +46,11 @@ func (s *Session) askRegistries(ctx context.Context, sources []registry.Source, 
 		if err := s.passGate(ctx, to); err != nil {
 			return registry.Source{}, false, err
 		}
-		links, err := s.linksOn(listing)
+		files, err := s.filesOn(listing.Source, listing.Page())
 		if _, refused := errors.AsType[*refusal](err); i < likely && !refused {
 			unreachable = cmp.Or(unreachable, err)
 		}
-		if slices.ContainsFunc(links, func(link *url.URL) bool { return registry.Origin(link) == registry.Origin(u) }) {
+		if slices.ContainsFunc(files, func(f registry.File) bool { return f.IsOn(u) }) {
 			s.gateway.named.add(registry.Origin(u), listing.Source)
 			return listing.Source, true, nil
 		}
@@ -64,11 +61,11 @@ func (s *Session) askRegistries(ctx context.Context, sources []registry.Source, 
 // loginFor returns the user's login for a download, or nil. Some registries keep
 // archives on their own server but outside their path: those get the login only if
 // the registry lists that very archive.
-func (s *Session) loginFor(out outgoing, r route) http.Header {
+func (c *courier) loginFor(out outgoing, r route) http.Header {
 	if !r.toRegistry() {
 		return nil
 	}
-	config, u := s.gateway.config, out.url
+	config, u := c.gateway.config, out.url
 	if login := config.Login(u); login != nil || out.own {
 		return login
 	}
@@ -77,71 +74,13 @@ func (s *Session) loginFor(out outgoing, r route) http.Header {
 		if !ok || registry.Origin(source.URL) != registry.Origin(u) {
 			continue
 		}
-		page, _ := listing.Request()
-		if login := config.Login(page); login != nil {
-			links, _ := s.linksOn(listing)
-			if slices.ContainsFunc(links, func(link *url.URL) bool { return listing.Names(link, u) }) {
+		page := listing.Page()
+		if login := config.Login(page.URL); login != nil {
+			files, _ := c.filesOn(source, page)
+			if slices.ContainsFunc(files, func(f registry.File) bool { return listing.Names(f, u) }) {
 				return login
 			}
 		}
 	}
 	return nil
-}
-
-// linksOn returns the archives on a page. Requests that need it at once share one read.
-func (s *Session) linksOn(listing registry.Listing) ([]*url.URL, error) {
-	if links, ok := s.gateway.named.knownLinks(listing); ok {
-		return links, nil
-	}
-	page, accept := listing.Request()
-	to, _ := endpointOf(page)
-	out := outgoing{method: http.MethodGet, url: page, own: true, header: http.Header{
-		"Accept": {accept}, "Accept-Encoding": {"gzip"}, "User-Agent": {"drydock"},
-	}}
-	links, err, _ := s.reading.Do(page.String(), func() (any, error) {
-		response, err := s.follow(s.ctx, out, registryRoute(listing.Source, to))
-		if err != nil {
-			return nil, err
-		}
-		defer response.Body.Close()
-		return readLinks(listing, response)
-	})
-	if err != nil {
-		return nil, fmt.Errorf("asking %s where its files are: %w", to, err)
-	}
-	s.gateway.named.keepLinks(listing, links.([]*url.URL))
-	return links.([]*url.URL), nil
-}
-
-func readLinks(listing registry.Listing, response *http.Response) ([]*url.URL, error) {
-	switch {
-	case response.StatusCode >= http.StatusInternalServerError || response.StatusCode == http.StatusTooManyRequests:
-		return nil, fmt.Errorf("it answered with status %d", response.StatusCode)
-	case response.StatusCode != http.StatusOK:
-		return nil, nil
-	}
-	body := &failureReader{Reader: response.Body}
-	var page io.Reader = body
-	if response.Header.Get("Content-Encoding") == "gzip" {
-		var err error
-		if page, err = gzip.NewReader(body); err != nil {
-			return nil, err
-		}
-	}
-	links := listing.Links(page, response.Header.Get("Content-Type"), response.Request.URL)
-	return links, body.failure
-}
-
-// failureReader tells a page that broke off from one that lists nothing.
-type failureReader struct {
-	io.Reader
-	failure error
-}
-
-func (r *failureReader) Read(p []byte) (int, error) {
-	n, err := r.Reader.Read(p)
-	if !errors.Is(err, io.EOF) {
-		r.failure = cmp.Or(r.failure, err)
-	}
-	return n, err
 }

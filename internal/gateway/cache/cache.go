@@ -10,11 +10,17 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync/atomic"
 	"time"
 )
 
-// Cache is a folder of entries, each an archive followed by its SHA-256.
+const (
+	noteBytes    = 8
+	trailerBytes = noteBytes + sha256.Size
+)
+
+// Cache is a folder of entries, each an archive followed by its trailer.
 type Cache struct {
 	dir   string
 	limit int64
@@ -37,6 +43,8 @@ type Entry struct {
 	*io.SectionReader
 	io.Closer
 	SHA256 string
+	// Note is what was given to Keep.
+	Note string
 }
 
 // Open returns the archive stored for url, or nil. It drops a damaged one.
@@ -60,18 +68,30 @@ func (c *Cache) Open(url string) *Entry {
 
 func verify(file *os.File) *Entry {
 	info, err := file.Stat()
-	if err != nil || info.Size() < sha256.Size {
+	if err != nil || info.Size() < trailerBytes {
 		return nil
 	}
-	size, hash := info.Size()-sha256.Size, sha256.New()
+	size, hash := info.Size()-trailerBytes, sha256.New()
 	if _, err := io.CopyN(hash, file, size); err != nil {
 		return nil
 	}
 	stored, err := io.ReadAll(file)
-	if err != nil || !bytes.Equal(stored, hash.Sum(nil)) {
+	if err != nil || len(stored) != trailerBytes {
 		return nil
 	}
-	return &Entry{io.NewSectionReader(file, 0, size), file, hex.EncodeToString(stored)}
+	sum, note := hash.Sum(nil), string(bytes.TrimRight(stored[:noteBytes], "\x00"))
+	if !bytes.Equal(stored, trailer(sum, note)) {
+		return nil
+	}
+	return &Entry{io.NewSectionReader(file, 0, size), file, hex.EncodeToString(sum), note}
+}
+
+// trailer is the padded note, then a hash that covers both it and the archive's sum.
+func trailer(sum []byte, note string) []byte {
+	padded := make([]byte, noteBytes)
+	copy(padded, note)
+	seal := sha256.Sum256(slices.Concat(sum, padded))
+	return append(padded, seal[:]...)
 }
 
 func (c *Cache) path(url string) string {

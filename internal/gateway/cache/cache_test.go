@@ -17,7 +17,7 @@ func store(c *Cache, url, content string) {
 	defer draft.Discard()
 	fmt.Fprint(draft, content)
 	sum := sha256.Sum256([]byte(content))
-	draft.Keep(sum[:])
+	draft.Keep(sum[:], "sha512")
 }
 
 func load(c *Cache, url string) string {
@@ -40,6 +40,7 @@ func TestDamagedEntryIsDropped(t *testing.T) {
 	c := New(t.TempDir(), 1<<20)
 	for name, damage := range map[string]func([]byte) []byte{
 		"changed": func(b []byte) []byte { b[0]++; return b },
+		"note":    func(b []byte) []byte { b[len(b)-trailerBytes]++; return b },
 		"cut":     func(b []byte) []byte { return b[:len(b)-1] },
 		"empty":   func([]byte) []byte { return nil },
 	} {

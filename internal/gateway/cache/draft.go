@@ -46,9 +46,10 @@ func (d *Draft) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// Keep publishes the draft, given the SHA-256 of what was written.
-func (d *Draft) Keep(sum []byte) {
-	_, _ = d.Write(sum)
+// Keep publishes the draft, given the SHA-256 of what was written and a note of at
+// most eight bytes.
+func (d *Draft) Keep(sum []byte, note string) {
+	_, _ = d.Write(trailer(sum, note))
 	if d.file == nil || d.file.Close() != nil || os.Rename(d.file.Name(), d.cache.path(d.url)) != nil {
 		return
 	}

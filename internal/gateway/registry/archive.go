@@ -40,6 +40,16 @@ func Guess(u *url.URL) *Package {
 	return Source{Ecosystem: ecosystem, URL: u}.Identify(u)
 }
 
+// Repository returns the package for a commit of the Git repository whose fetch
+// address is u, or nil. The commit is empty where the fetch wanted several.
+func Repository(u *url.URL, commit string) *Package {
+	name := strings.TrimSuffix(strings.TrimSuffix(u.Host+u.Path, "/git-upload-pack"), ".git")
+	if !plainWord(name) {
+		return nil
+	}
+	return &Package{Git, name, commit}
+}
+
 // Immutable reports whether the archive is one that its registry never replaces.
 func (p Package) Immutable() bool { return !strings.HasSuffix(p.Version, "-SNAPSHOT") }
 

@@ -44,8 +44,14 @@ func TestLinks(t *testing.T) {
 		{NPM, `{"versions": [}`, "[]"},
 	} {
 		listing := Listing{Source{Ecosystem: c.ecosystem, URL: parseBase("https://example.com/simple")}, "a"}
-		page, _ := listing.Request()
-		if got := fmt.Sprint(listing.Links(strings.NewReader(c.page), "application/json", page)); got != c.want {
+		page := listing.Page()
+		var links []*url.URL
+		for _, file := range page.Files(Reply{strings.NewReader(c.page), "application/json", page.URL}) {
+			if file.URL != nil {
+				links = append(links, file.URL)
+			}
+		}
+		if got := fmt.Sprint(links); got != c.want {
 			t.Errorf("%s gives %s", c.page, got)
 		}
 	}
@@ -58,15 +64,24 @@ func FuzzListing(f *testing.F) {
 		base := parseBase("https://example.com/")
 		u := &url.URL{Scheme: base.Scheme, Host: base.Host, Path: path}
 		for _, ecosystem := range []string{Python, NPM, Go, Cargo, Maven} {
-			listing, ok := Source{Ecosystem: ecosystem, URL: base}.ListingFor(u)
-			if !ok {
+			source := Source{Ecosystem: ecosystem, URL: base}
+			p := source.Identify(u)
+			if p == nil {
 				continue
 			}
-			if page, _ := listing.Request(); page.Host != base.Host || !plainPath(page.Path) {
-				t.Errorf("%q leads to %s", path, page)
+			pages := append(source.HashPages(*p, u), source.DatePages(*p, u)...)
+			listing, listed := source.ListingFor(u)
+			if listed {
+				pages = append(pages, listing.Page())
 			}
-			for _, link := range listing.Links(strings.NewReader(text), "json", base) {
-				listing.Names(link, u)
+			for _, page := range pages {
+				if page.URL.Host != base.Host || plainPath(path) && !plainPath(page.URL.Path) {
+					t.Errorf("%q leads to %s", path, page.URL)
+				}
+				for _, file := range page.Files(Reply{strings.NewReader(text), "json", base}) {
+					file.Is(*p, u)
+					listing.Names(file, u)
+				}
 			}
 		}
 	})

@@ -16,6 +16,8 @@ const (
 	Go     = "go"
 	Cargo  = "cargo"
 	Maven  = "maven"
+	// Git has no registry: its packages are repositories.
+	Git = "git"
 )
 
 // Dir is where a sandbox finds the files that the gateway makes for it.
