@@ -11,8 +11,11 @@ import (
 	"slices"
 	"strings"
 
+	"drydock/internal/fault"
 	"drydock/internal/gateway"
+	"drydock/internal/policy"
 	"drydock/internal/sandbox"
+	"drydock/internal/sandbox/limit"
 )
 
 // box is a running sandbox on a checkout, joined to the gateway and to the
@@ -22,8 +25,11 @@ type box struct {
 	site    *Site
 	manager Manager
 	commit  string
-	network *network
-	session *gateway.Session
+	at      *place
+	// reported says that a command's result names the limit that the sandbox reached.
+	reported bool
+	network  *network
+	session  *gateway.Session
 	// ctx ends when the box's network cannot record or ask; stop gives the cause.
 	ctx  context.Context
 	stop context.CancelCauseFunc
@@ -31,28 +37,47 @@ type box struct {
 	cleanups []func() error
 }
 
-// inBox runs use in a new sandbox. When it returns, nothing in there runs any more.
+// inBox runs use in a new sandbox, which opens with the limits of its first
+// step. When it returns, nothing in there runs any more.
 func (s *Site) inBox(ctx context.Context, m Manager, at *place, use func(*box) error) error {
-	b := &box{site: s, manager: m, commit: at.commit}
+	b := &box{site: s, manager: m, commit: at.commit, at: at}
 	b.ctx, b.stop = context.WithCancelCause(ctx)
 	defer b.stop(nil)
-	err := b.open(at)
-	if err == nil {
-		err = use(b)
-	}
+	err := use(b)
 	for _, cleanup := range slices.Backward(b.cleanups) {
 		err = errors.Join(err, cleanup())
+	}
+	return errors.Join(err, b.settleLimits(ctx))
+}
+
+// settleLimits throws away an environment that went over the limit on disk, and
+// reports a limit that was reached after the last command had ended.
+func (b *box) settleLimits(ctx context.Context) error {
+	if b.Sandbox == nil {
+		return nil
+	}
+	breach, err := b.Breach()
+	if b.reported {
+		err = nil
+	} else if breach.Flag != "" {
+		err = fault.New("limit", "a process that a command left running reached the limit of %s", breach.Amount).
+			WithFix("Have the command wait for it, or raise %s.", breach.Flag)
+	}
+	if breach.Flag == limit.DiskFlag {
+		return errors.Join(err, b.at.slot.Wipe(), b.at.moveTo(ctx, b.commit, false))
 	}
 	return err
 }
 
-func (b *box) open(at *place) error {
+func (b *box) open(limits policy.Limits) error {
 	setup, err := b.site.Gateway.SandboxSetup(b.ctx, sandbox.HomeDir)
 	if err != nil {
 		return err
 	}
-	b.removeMountPointsLater(at.checkout.Dir())
-	if b.Sandbox, err = sandbox.Open(b.ctx, b.site.spec(at, setup)); err != nil {
+	b.removeMountPointsLater(b.at.checkout.Dir())
+	spec := b.site.spec(b.at, setup)
+	spec.Limits = limits
+	if b.Sandbox, err = sandbox.Open(b.ctx, spec); err != nil {
 		return err
 	}
 	b.cleanups = append(b.cleanups, b.Close)

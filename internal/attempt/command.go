@@ -74,6 +74,11 @@ type running struct {
 
 // run carries a step out and records how it went.
 func (b *box) run(s step) (event.CommandFinished, error) {
+	if b.Sandbox == nil {
+		if err := b.open(s.limits); err != nil {
+			return event.CommandFinished{}, err
+		}
+	}
 	if err := b.manager.Record(b.ctx, event.CommandStarted{Role: s.role, Command: s.Text, Commit: b.commit, Direct: s.seat != nil}); err != nil {
 		return event.CommandFinished{}, err
 	}
@@ -81,6 +86,10 @@ func (b *box) run(s step) (event.CommandFinished, error) {
 	r := &running{step: s, box: b}
 	r.transcript = newTranscript(b.site.Masker, int64(s.limits.MaxOutput), func(p event.Payload) { _ = b.network.record(p) })
 	result, err := r.execute()
+	// Whatever else seemed to end the command, or to keep it from starting, followed from this.
+	if breach, watchErr := b.Breach(); breach.Flag != "" || watchErr != nil {
+		result, err, b.reported = atLimit(breach.Flag, breach.Amount), watchErr, true
+	}
 	result.Stdout, result.Stderr = r.transcript.finish()
 	if err = cmp.Or(context.Cause(b.ctx), err); err != nil {
 		return event.CommandFinished{}, err

@@ -23,14 +23,14 @@ type bubblewrapCall struct {
 
 // launchBubblewrap has bubblewrap make the namespaces and every mount, since
 // Ubuntu's profile for it leaves its children no capabilities.
-func launchBubblewrap(ctx context.Context, setup wire.Setup) (*initProcess, []*os.File, error) {
+func launchBubblewrap(ctx context.Context, setup wire.Setup) (*initProcess, error) {
 	path, err := findBubblewrap()
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	info, infoWriter, err := os.Pipe()
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	defer info.Close()
 	call := &bubblewrapCall{}
@@ -38,28 +38,28 @@ func launchBubblewrap(ctx context.Context, setup wire.Setup) (*initProcess, []*o
 	call.add("--info-fd", call.pass(infoWriter))
 	attributes := call.addIsolation()
 	if err := call.addTree(setup.Steps); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	self, err := os.Open(ownExecutable)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	call.add("--", "/proc/self/fd/"+call.pass(self), wire.InitFlag)
 
 	cmd := exec.Command(path, call.args...)
 	cmd.ExtraFiles, cmd.SysProcAttr = call.files, attributes
 	setup.Steps = nil
-	process, files, err := startInit(ctx, cmd, setup)
+	process, err := startInit(ctx, cmd, setup)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	infoWriter.Close()
 	if err := process.aimAtChild(info); err != nil {
-		wire.CloseAll(files)
+		process.closeFiles()
 		process.stop()
-		return nil, nil, fmt.Errorf("find init's process: %w", err)
+		return nil, fmt.Errorf("find init's process: %w", err)
 	}
-	return process, files, nil
+	return process, nil
 }
 
 // findBubblewrap ignores PATH, which may lead into a project.

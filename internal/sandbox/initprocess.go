@@ -15,6 +15,14 @@ type initProcess struct {
 	launcher *exec.Cmd
 	process  *os.Process
 	stderr   firstBytes
+	// files came with init's first reply, and are by their names in package wire.
+	files map[string]*os.File
+}
+
+func (p *initProcess) closeFiles() {
+	for _, file := range p.files {
+		file.Close()
+	}
 }
 
 // stop returns once the sandbox is empty: the kernel lets process 1 be waited

@@ -150,7 +150,7 @@ func TestNoPrivileges(t *testing.T) {
 func TestRefusedCalls(t *testing.T) {
 	conform(t, func(t *testing.T, spec Spec) {
 		s := open(t, spec)
-		others := map[string]error{"clone3": unix.ENOSYS, "io_uring": unix.ENOSYS, "vsock": unix.EAFNOSUPPORT}
+		others := map[string]error{"clone3": unix.ENOSYS, "io_uring": unix.ENOSYS, "own-files-range": unix.ENOSYS, "vsock": unix.EAFNOSUPPORT}
 		for name := range attempts() {
 			want, ok := others[name]
 			if !ok {
@@ -177,7 +177,7 @@ func TestLimits(t *testing.T) {
 	conform(t, func(t *testing.T, spec Spec) {
 		s := open(t, spec)
 		limits := strings.Join(strings.Fields(succeed(t, s, []string{"cat", "/proc/self/limits"})), " ")
-		for _, want := range []string{"processes 4096 4224", "file size 68719476736 68719476736"} {
+		for _, want := range []string{"processes 4128 4256", "file size 68719476736 68719476736"} {
 			if !strings.Contains(limits, "Max "+want) {
 				t.Errorf("%q is not in %s", want, limits)
 			}

@@ -2,9 +2,11 @@ package sandbox
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -22,8 +24,8 @@ const ownExecutable = "/proc/self/exe"
 // is this same program run again, and that process never gets past this call.
 func RunInitIfAsked() { guest.RunIfAsked() }
 
-// launch starts init and waits until it is confined. It returns the files of its first reply.
-func launch(ctx context.Context, launcher string, setup wire.Setup) (*initProcess, []*os.File, error) {
+// launch starts init and waits until it is confined.
+func launch(ctx context.Context, launcher string, setup wire.Setup) (*initProcess, error) {
 	if launcher == Bubblewrap {
 		return launchBubblewrap(ctx, setup)
 	}
@@ -65,10 +67,10 @@ func ownIDs(table string) []syscall.SysProcIDMap {
 
 // startInit sets no parent-death signal: that fires when the starting thread
 // ends, and a change of user clears it. The control socket is the lifeline.
-func startInit(ctx context.Context, cmd *exec.Cmd, setup wire.Setup) (*initProcess, []*os.File, error) {
+func startInit(ctx context.Context, cmd *exec.Cmd, setup wire.Setup) (*initProcess, error) {
 	control, theirs, err := wire.Pair()
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	p := &initProcess{control: control, launcher: cmd}
 	cmd.Env = []string{"GOMAXPROCS=1"} // Init has little to do, and starts faster with few threads.
@@ -79,32 +81,46 @@ func startInit(ctx context.Context, cmd *exec.Cmd, setup wire.Setup) (*initProce
 	theirs.Close()
 	if err != nil {
 		control.Close()
-		return nil, nil, err
+		return nil, err
 	}
 	p.process = cmd.Process
 
 	keepOpen := context.AfterFunc(ctx, func() { control.Close() })
-	files, err := handshake(control, setup)
+	err = p.handshake(setup)
 	if !keepOpen() {
 		err = context.Cause(ctx)
 	}
 	if err != nil {
-		wire.CloseAll(files)
+		p.closeFiles()
 		p.stop()
-		return nil, nil, p.explain(err)
+		return nil, p.explain(err)
 	}
-	return p, files, nil
+	return p, nil
 }
 
-func handshake(control *wire.Conn, setup wire.Setup) ([]*os.File, error) {
-	if err := control.SendOrder(setup); err != nil {
-		return nil, err
+// handshake can trust its reply: no command has run yet.
+func (p *initProcess) handshake(setup wire.Setup) error {
+	if err := p.control.SendOrder(setup); err != nil {
+		return err
 	}
-	reply, files, err := control.ReceiveReply()
-	if err == nil && reply.Error != "" {
+	reply, files, err := p.control.ReceiveReply()
+	switch {
+	case err != nil:
+		return err
+	case reply.Error != "":
 		err = &initError{reply}
+	case len(reply.Names) != len(files) || !slices.Contains(reply.Names, wire.RootFile):
+		err = errors.New("init's files did not arrive")
 	}
-	return files, err
+	if err != nil {
+		wire.CloseAll(files)
+		return err
+	}
+	p.files = map[string]*os.File{}
+	for i, name := range reply.Names {
+		p.files[name] = files[i]
+	}
+	return nil
 }
 
 // checkHost refuses what no launcher could mend.

@@ -4,7 +4,6 @@ package sandbox
 
 import (
 	"context"
-	"os"
 	"runtime"
 
 	"drydock/internal/fault"
@@ -16,8 +15,8 @@ func RunInitIfAsked() {}
 
 func checkHost() error { return noSandbox("it needs Linux, and this is " + runtime.GOOS) }
 
-func launch(context.Context, string, wire.Setup) (*initProcess, []*os.File, error) {
-	return nil, nil, checkHost()
+func launch(context.Context, string, wire.Setup) (*initProcess, error) {
+	return nil, checkHost()
 }
 
 func noSandbox(cause string) error {

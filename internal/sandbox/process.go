@@ -43,6 +43,8 @@ type Status struct {
 	Code int
 	// Signal is a name such as "SIGKILL", or empty.
 	Signal string
+	// Breach is the limit that the sandbox reached, if any. It is then closed.
+	Breach Breach
 }
 
 // Process is a started command and everything that it starts.
@@ -68,10 +70,12 @@ func (s *Sandbox) Start(ctx context.Context, command Command) (*Process, error) 
 	if err != nil {
 		return nil, err
 	}
+	s.watchdog.CommandStarts()
 	// Giving up half-way would leave a command running that nobody can kill.
 	_, files, err := s.callOver(context.WithoutCancel(ctx), replies, theirs, request, fileKinds(request.Streams))
 	if err != nil {
 		replies.Close()
+		s.watchdog.CommandEnded()
 		return nil, explainStart(command.Argv[0], err)
 	}
 	p := &Process{sandbox: s, number: request.Command, streams: connect(command, request.Streams, files)}
@@ -124,6 +128,7 @@ func (p *Process) awaitEnd(replies *wire.Conn) (Status, error) {
 	defer replies.Close()
 	reply, files, err := replies.ReceiveReply()
 	wire.CloseAll(files)
+	p.sandbox.watchdog.CommandEnded()
 	if err != nil {
 		reply = wire.Reply{Signal: syscall.SIGKILL}
 		if err = p.sandbox.lost(err); fault.Is(err, "sandbox_closed") {
@@ -131,6 +136,11 @@ func (p *Process) awaitEnd(replies *wire.Conn) (Status, error) {
 		}
 	}
 	status := statusOf(reply)
+	if breach, watchErr := p.sandbox.Breach(); breach != (Breach{}) || watchErr != nil {
+		p.sandbox.Close()
+		status, err = statusOf(wire.Reply{Signal: syscall.SIGKILL}), watchErr
+		status.Breach = breach
+	}
 	// A command that failed after its output was refused has already told of it.
 	if writeErr := p.streams.finish(); writeErr != nil && status.Code == 0 {
 		err = fmt.Errorf("write the command's output: %w", writeErr)

@@ -38,6 +38,8 @@ func playRole(name string, args []string) error {
 		return err
 	case "try":
 		return attempts()[args[0]]()
+	case "hog":
+		return hog(args[0])
 	case "hop":
 		return hop(args[0])
 	case "manage":
@@ -86,16 +88,19 @@ func attempts() map[string]func() error {
 	}
 	const invalid = ^uintptr(0)
 	return map[string]func() error{
-		"clone":    spawn(&syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWUSER}),
-		"unshare":  spawn(&syscall.SysProcAttr{Unshareflags: unix.CLONE_NEWUSER}),
-		"clone3":   call(unix.SYS_CLONE3, 0, 0),
-		"setns":    call(unix.SYS_SETNS, invalid, 0),
-		"mount":    call(unix.SYS_MOUNT, 0, 0),
-		"keyctl":   call(unix.SYS_KEYCTL, invalid, 0),
-		"io_uring": call(unix.SYS_IO_URING_SETUP, 0, 0),
-		"vsock":    call(unix.SYS_SOCKET, unix.AF_VSOCK, unix.SOCK_RAW),
-		"tiocsti":  call(unix.SYS_IOCTL, invalid, unix.TIOCSTI),
-		"prlimit":  func() error { return unix.Prlimit(0, unix.RLIMIT_LOCKS, &unix.Rlimit{}, nil) },
+		"clone":            spawn(&syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWUSER}),
+		"unshare":          spawn(&syscall.SysProcAttr{Unshareflags: unix.CLONE_NEWUSER}),
+		"own-files":        call(unix.SYS_UNSHARE, unix.CLONE_FILES, 0),
+		"own-files-thread": call(unix.SYS_CLONE, unix.CLONE_THREAD, 0),
+		"own-files-range":  func() error { return unix.CloseRange(1<<20, 1<<20, unix.CLOSE_RANGE_UNSHARE) },
+		"clone3":           call(unix.SYS_CLONE3, 0, 0),
+		"setns":            call(unix.SYS_SETNS, invalid, 0),
+		"mount":            call(unix.SYS_MOUNT, 0, 0),
+		"keyctl":           call(unix.SYS_KEYCTL, invalid, 0),
+		"io_uring":         call(unix.SYS_IO_URING_SETUP, 0, 0),
+		"vsock":            call(unix.SYS_SOCKET, unix.AF_VSOCK, unix.SOCK_RAW),
+		"tiocsti":          call(unix.SYS_IOCTL, invalid, unix.TIOCSTI),
+		"prlimit":          func() error { return unix.Prlimit(0, unix.RLIMIT_LOCKS, &unix.Rlimit{}, nil) },
 		"setrlimit": func() error {
 			var limit unix.Rlimit
 			if _, _, errno := unix.Syscall(unix.SYS_SETRLIMIT, unix.RLIMIT_LOCKS, uintptr(unsafe.Pointer(&limit)), 0); errno != 0 {

@@ -15,6 +15,8 @@ import (
 	"unicode"
 
 	"drydock/internal/fault"
+	"drydock/internal/policy"
+	"drydock/internal/sandbox/limit"
 	"drydock/internal/sandbox/wire"
 )
 
@@ -32,6 +34,8 @@ type Sandbox struct {
 	mountPoints *mountPoints
 	lookups     lookups
 	commands    atomic.Uint64
+	limits      policy.Limits
+	watchdog    *limit.Watchdog
 
 	// open ends at Close, and with it every call, stream and listener.
 	open      context.Context
@@ -57,7 +61,7 @@ func Open(ctx context.Context, spec Spec) (_ *Sandbox, err error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Sandbox{env: spec.environment(), mountPoints: &mountPoints{}, listeners: map[int]bool{}}
+	s := &Sandbox{env: spec.environment(), limits: limit.InForce(spec.Limits), mountPoints: &mountPoints{}, listeners: map[int]bool{}}
 	s.open, s.markEnded = context.WithCancel(context.Background())
 	defer func() {
 		if err != nil {
@@ -69,11 +73,15 @@ func Open(ctx context.Context, spec Spec) (_ *Sandbox, err error) {
 	}
 	setup := wire.Setup{Steps: s.mountPoints.steps, Writable: tree.writable(), Workdir: spec.Workdir}
 	setup.UID, setup.GID = HostOwner()
+	setup.MaxProcesses, setup.MaxFileSize = uint64(s.limits.MaxProcesses), uint64(max(s.limits.MaxDisk, maxFileSize))
 
 	var failures []string
 	for _, s.launcher = range launchers {
 		err := s.boot(ctx, setup)
 		if err == nil {
+			if err := s.watch(tree); err != nil {
+				return nil, err
+			}
 			return s, nil
 		}
 		if ctx.Err() != nil {
@@ -87,14 +95,13 @@ func Open(ctx context.Context, spec Spec) (_ *Sandbox, err error) {
 func (s *Sandbox) boot(ctx context.Context, setup wire.Setup) error {
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
-	process, files, err := launch(ctx, s.launcher, setup)
+	process, err := launch(ctx, s.launcher, setup)
 	if err != nil {
 		return err
 	}
-	defer wire.CloseAll(files)
 	s.init = process
-	if hasKinds(files, fs.ModeSocket) {
-		if resolver, err := net.FilePacketConn(files[0]); err == nil {
+	if socket := process.files[wire.ResolverFile]; socket != nil {
+		if resolver, err := net.FilePacketConn(socket); err == nil {
 			context.AfterFunc(s.open, func() { resolver.Close() })
 			go s.lookups.serve(resolver)
 		}
@@ -111,6 +118,10 @@ func (s *Sandbox) Close() error {
 		s.markEnded()
 		if s.init != nil {
 			s.init.stop()
+			defer s.init.closeFiles()
+		}
+		if s.watchdog != nil {
+			s.watchdog.Stop()
 		}
 		s.mountPoints.removePlaceholders()
 	})

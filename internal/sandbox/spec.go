@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"drydock/internal/fault"
+	"drydock/internal/policy"
 )
 
 // HomeDir is where Spec.Home appears, and the value of $HOME.
@@ -56,6 +57,8 @@ type Spec struct {
 	Env []string
 	// Launcher is Native, Bubblewrap, or empty to try them in that order.
 	Launcher string
+	// Limits gives MaxProcesses, MaxMemory and MaxDisk. Zero is the default.
+	Limits policy.Limits
 }
 
 // HostOwner returns the host user and group that sandboxed commands run as, and

@@ -17,15 +17,16 @@ import (
 
 // commands starts the manager's commands and reaps every process that ends.
 type commands struct {
-	thread confinedThread
+	thread     confinedThread
+	maxThreads uint64
 
 	mu      sync.Mutex
 	running map[int]chan<- syscall.WaitStatus // by process id
 	inputs  map[uint64]input                  // by command
 }
 
-func newCommands(thread confinedThread) *commands {
-	c := &commands{thread: thread, running: map[int]chan<- syscall.WaitStatus{}, inputs: map[uint64]input{}}
+func newCommands(thread confinedThread, maxThreads uint64) *commands {
+	c := &commands{thread: thread, maxThreads: maxThreads, running: map[int]chan<- syscall.WaitStatus{}, inputs: map[uint64]input{}}
 	childEnded := make(chan os.Signal, 1)
 	signal.Notify(childEnded, unix.SIGCHLD)
 	go func() {
@@ -68,7 +69,7 @@ func (c *commands) start(request wire.Request) ([]*os.File, <-chan syscall.WaitS
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for resource, value := range map[int]uint64{markResource: request.Command, unix.RLIMIT_NPROC: maxProcesses} {
+	for resource, value := range map[int]uint64{markResource: request.Command, unix.RLIMIT_NPROC: c.maxThreads} {
 		restore, err := setSoftLimit(resource, value)
 		if err != nil {
 			return streams.outer, nil, fmt.Errorf("set the command's limits: %w", err)

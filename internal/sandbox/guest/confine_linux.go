@@ -13,10 +13,8 @@ import (
 )
 
 const (
-	maxProcesses = 4096 // threads count
 	// initProcesses are kept back, so that init can still kill a fork bomb.
 	initProcesses = 128
-	maxFileSize   = 64 << 30
 	// noCoreDumps is 1 because the kernel ignores 0 when the host pipes dumps to a program.
 	noCoreDumps = 1
 )
@@ -53,7 +51,7 @@ func confine(setup wire.Setup) error {
 		name string
 		run  func() error
 	}{
-		{"set limits", setLimits},
+		{"set limits", func() error { return setLimits(setup) }},
 		{"empty the bounding set", dropBoundingSet},
 		{"switch user", func() error { return switchUser(setup.UID, setup.GID) }},
 		{"drop capabilities", dropCapabilities},
@@ -71,9 +69,11 @@ func confine(setup wire.Setup) error {
 	return nil
 }
 
-func setLimits() error {
+func setLimits(setup wire.Setup) error {
 	for resource, most := range map[int]uint64{
-		unix.RLIMIT_NPROC: maxProcesses + initProcesses, unix.RLIMIT_FSIZE: maxFileSize, unix.RLIMIT_CORE: noCoreDumps,
+		unix.RLIMIT_NPROC: setup.MaxProcesses + wire.SpareThreads + initProcesses,
+		unix.RLIMIT_FSIZE: setup.MaxFileSize,
+		unix.RLIMIT_CORE:  noCoreDumps,
 	} {
 		var limit unix.Rlimit
 		if err := unix.Getrlimit(resource, &limit); err != nil {

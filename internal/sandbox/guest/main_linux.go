@@ -47,8 +47,9 @@ func run() error {
 	if _, err := control.ReceiveOrder(&setup); err != nil {
 		return fmt.Errorf("read the set-up: %w", err)
 	}
-	commands, resolver, err := prepare(setup)
-	answer(control, wire.Reply{}, resolver, err)
+	var gifts handover
+	commands, err := prepare(setup, &gifts)
+	answer(control, wire.Reply{Names: gifts.names}, gifts.files, err)
 	if err != nil {
 		return err
 	}
@@ -56,22 +57,44 @@ func run() error {
 	return nil
 }
 
-func prepare(setup wire.Setup) (*commands, []*os.File, error) {
-	if len(setup.Steps) > 0 {
-		if err := raiseNetwork(); err != nil {
-			return nil, nil, err
-		}
-		if err := buildRoot(setup.Steps); err != nil {
-			return nil, nil, err
+// handover is the files that the manager gets at the start.
+type handover struct {
+	names []string
+	files []*os.File
+}
+
+func (h *handover) add(name string, file *os.File) {
+	h.names, h.files = append(h.names, name), append(h.files, file)
+}
+
+// addViews opens what the manager's watchdog could not open from outside.
+func (h *handover) addViews() {
+	for name, path := range map[string]string{wire.RootFile: "/", wire.SegmentsFile: "/proc/sysvipc/shm", wire.TrafficFile: "/proc/self/io"} {
+		if fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0); err == nil {
+			h.add(name, os.NewFile(uintptr(fd), path))
 		}
 	}
-	resolver := openResolver()
+}
+
+func prepare(setup wire.Setup, gifts *handover) (*commands, error) {
+	if len(setup.Steps) > 0 {
+		if err := raiseNetwork(); err != nil {
+			return nil, err
+		}
+		if err := buildRoot(setup.Steps); err != nil {
+			return nil, err
+		}
+	}
+	for _, resolver := range openResolver() {
+		gifts.add(wire.ResolverFile, resolver)
+	}
+	gifts.addViews()
 	catchSignals()
 	thread, err := startConfinedThread(setup)
 	if err != nil {
-		return nil, resolver, err
+		return nil, err
 	}
-	return newCommands(thread), resolver, nil
+	return newCommands(thread, setup.MaxProcesses+wire.SpareThreads), nil
 }
 
 // catchSignals keeps a command from ending init with a signal. Catching them

@@ -40,14 +40,23 @@ func applySeccomp() error {
 
 func seccompFilter(arch uint32) program {
 	allow, refuse, absent := verdict(unix.SECCOMP_RET_ALLOW), failWith(unix.EPERM), failWith(unix.ENOSYS)
-	namespaceFlags := slices.Concat(argument(0), when(unix.BPF_JSET, newNamespaces, refuse), allow)
 	return slices.Concat(
 		load(archOffset),
 		unlessEqual(arch, verdict(unix.SECCOMP_RET_KILL_PROCESS)),
 		load(callOffset),
 		when(unix.BPF_JGE, x32Calls, absent),
 
-		oneOf([]uint32{unix.SYS_CLONE, unix.SYS_UNSHARE}, namespaceFlags),
+		// No new namespaces, and no thread with open files of its own, which the watchdog would not see.
+		when(unix.BPF_JEQ, unix.SYS_CLONE, slices.Concat(
+			argument(0), when(unix.BPF_JSET, newNamespaces, refuse),
+			when(unix.BPF_JSET, unix.CLONE_FILES, allow), when(unix.BPF_JSET, unix.CLONE_THREAD, refuse), allow)),
+		when(unix.BPF_JEQ, unix.SYS_UNSHARE, slices.Concat(
+			argument(0), when(unix.BPF_JSET, newNamespaces|unix.CLONE_FILES, refuse), allow)),
+		when(unix.BPF_JEQ, unix.SYS_CLOSE_RANGE, slices.Concat(
+			argument(2), when(unix.BPF_JSET, unix.CLOSE_RANGE_UNSHARE, absent), allow)),
+		// This would hide a process's files too. Key agents insist on it, so it succeeds and does nothing.
+		when(unix.BPF_JEQ, unix.SYS_PRCTL, slices.Concat(
+			argument(0), when(unix.BPF_JEQ, unix.PR_SET_DUMPABLE, failWith(0)), allow)),
 		// The filter cannot see these calls' arguments. Told that they are absent, programs use older ones.
 		oneOf([]uint32{unix.SYS_CLONE3, unix.SYS_IO_URING_SETUP, unix.SYS_IO_URING_ENTER, unix.SYS_IO_URING_REGISTER}, absent),
 		oneOf(refusedCalls(), refuse),

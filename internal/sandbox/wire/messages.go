@@ -22,6 +22,18 @@ const ResolverHost = 53
 // Hostname is the sandbox's host name.
 const Hostname = "drydock"
 
+// SpareThreads is how far the kernel lets a sandbox pass its limit on processes.
+// Init's threads count too, and the watchdog must get to see the limit passed.
+const SpareThreads = 32
+
+// The files of the Reply to Setup. Only RootFile is always there.
+const (
+	RootFile     = "root"     // the sandbox's /
+	SegmentsFile = "segments" // its /proc/sysvipc/shm
+	TrafficFile  = "traffic"  // init's /proc/self/io
+	ResolverFile = "resolver" // the name server's socket
+)
+
 // Kind is what a Step puts at its target.
 type Kind int
 
@@ -65,8 +77,7 @@ func (s Step) Mode() uint32 {
 	return 0o755
 }
 
-// Setup tells init what to build. The Reply carries the resolver's socket, if
-// init could open one.
+// Setup tells init what to build. The Reply carries files, and their Names.
 type Setup struct {
 	// Steps is empty when the launcher has built the file tree and the network.
 	Steps []Step
@@ -74,6 +85,8 @@ type Setup struct {
 	Writable []string
 	Workdir  string
 	UID, GID int
+	// MaxProcesses counts threads.
+	MaxProcesses, MaxFileSize uint64
 }
 
 // Op names a Request.
@@ -131,4 +144,5 @@ type Reply struct {
 	Signal  syscall.Signal `json:",omitempty"`
 	Waiting bool           `json:",omitempty"`
 	Ports   []uint16       `json:",omitempty"`
+	Names   []string       `json:",omitempty"`
 }

@@ -1,0 +1,143 @@
+package sandbox
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	// lowLimit is for memory and for disk. A hog takes hogSize, holds it for hogTime, and exits.
+	lowLimit = 40_000_000
+	hogSize  = 64 << 20
+	hogTime  = 15 * time.Second
+	// modestSize fits the limit once, and not twice.
+	modestSize = 22 << 20
+)
+
+// hog takes memory or disk in the named way.
+func hog(way string) error {
+	if err := hogs()[way](); err != nil {
+		return err
+	}
+	time.Sleep(hogTime)
+	return nil
+}
+
+func hogs() map[string]func() error {
+	return map[string]func() error{
+		"private":   func() error { return touch(-1, hogSize, unix.MAP_PRIVATE|unix.MAP_ANON) },
+		"anonymous": func() error { return touch(-1, hogSize, unix.MAP_SHARED|unix.MAP_ANON) },
+		"memfd":     func() error { return fill(must(unix.MemfdCreate("hog", 0)), hogSize) },
+		"undumpable": func() error {
+			return cmp.Or(unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0), hogs()["memfd"]())
+		},
+		"segment": func() error {
+			id := must(unix.SysvShmGet(unix.IPC_PRIVATE, hogSize, 0o600))
+			for part := range 16 { // never much of it mapped at a time
+				segment := must(unix.SysvShmAttach(id, 0, 0))
+				dirty(segment[part*hogSize/16:][:hogSize/16])
+				if err := unix.SysvShmDetach(segment); err != nil {
+					return err
+				}
+			}
+			return nil
+		},
+		"headless": func() error {
+			// Only the first thread gets here, and it exits alone.
+			go func() {
+				time.Sleep(100 * time.Millisecond)
+				fmt.Println(hog("private"))
+				os.Exit(0)
+			}()
+			_, _, errno := unix.Syscall(unix.SYS_EXIT, 0, 0, 0)
+			return errno
+		},
+		"threads": func() error {
+			for range 100 {
+				go func() {
+					runtime.LockOSThread()
+					time.Sleep(hogTime)
+				}()
+				time.Sleep(10 * time.Millisecond)
+			}
+			return nil
+		},
+		"deleted": func() error { return fill(deletedFile(), hogSize) },
+		"mapped": func() error {
+			for range 16 {
+				fd := deletedFile()
+				if err := errors.Join(fill(fd, hogSize/16), touch(fd, 1, unix.MAP_SHARED), unix.Close(fd)); err != nil {
+					return err
+				}
+			}
+			return nil
+		},
+
+		"share-memfd": func() error { return share(must(unix.MemfdCreate("shared", 0))) },
+		"share-file":  func() error { return share(must(unix.Open("/dev/shm/shared", unix.O_RDWR|unix.O_CREAT, 0o600))) },
+		"join": func() error {
+			err := touch(3, modestSize, unix.MAP_SHARED)
+			fmt.Println("joined")
+			return err
+		},
+		"reserve": func() error {
+			_, err := unix.Mmap(-1, 0, 64<<30, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_NORESERVE)
+			fmt.Println("joined")
+			return err
+		},
+	}
+}
+
+// The role "headless" needs main on the first thread.
+func init() {
+	if os.Args[len(os.Args)-1] == "headless" {
+		runtime.LockOSThread()
+	}
+}
+
+// share maps one file in this process and a child.
+func share(fd int) error {
+	if err := cmp.Or(fill(fd, modestSize), touch(fd, modestSize, unix.MAP_SHARED)); err != nil {
+		return err
+	}
+	argv := role("hog", "join")
+	_, err := syscall.ForkExec(must(exec.LookPath(argv[0])), argv, &syscall.ProcAttr{Files: []uintptr{0, 1, 2, uintptr(fd)}})
+	return err
+}
+
+func deletedFile() int {
+	fd := must(unix.Open("deleted", unix.O_RDWR|unix.O_CREAT, 0o600))
+	_ = unix.Unlink("deleted")
+	return fd
+}
+
+func fill(fd, size int) error {
+	chunk := bytes.Repeat([]byte{1}, 64<<10)
+	for range size / len(chunk) {
+		if _, err := unix.Write(fd, chunk); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func touch(fd, size, flags int) error {
+	region, err := unix.Mmap(fd, 0, size, unix.PROT_READ|unix.PROT_WRITE, flags)
+	dirty(region)
+	return err
+}
+
+func dirty(region []byte) {
+	for i := 0; i < len(region); i += 4096 {
+		region[i] = 1
+	}
+}
