@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"slices"
 	"syscall"
 	"time"
 
@@ -19,6 +20,9 @@ const (
 	lowLimit = 40_000_000
 	hogSize  = 64 << 20
 	hogTime  = 15 * time.Second
+	// hiddenSize is for hogs that show only in the machine's totals, which other programs move too.
+	hiddenSize = 256 << 20
+	partSize   = 4 << 20
 	// modestSize fits the limit once, and not twice.
 	modestSize = 22 << 20
 )
@@ -37,8 +41,26 @@ func hogs() map[string]func() error {
 		"private":   func() error { return touch(-1, hogSize, unix.MAP_PRIVATE|unix.MAP_ANON) },
 		"anonymous": func() error { return touch(-1, hogSize, unix.MAP_SHARED|unix.MAP_ANON) },
 		"memfd":     func() error { return fill(must(unix.MemfdCreate("hog", 0)), hogSize) },
+		"unmapped": func() error {
+			region := must(unix.Mmap(-1, 0, hiddenSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED|unix.MAP_ANON))
+			for part := range slices.Chunk(region, 1<<20) {
+				dirty(part)
+				if err := unix.Madvise(part, unix.MADV_DONTNEED); err != nil {
+					return err
+				}
+			}
+			return nil
+		},
+		"memfds-in-transit": func() error { return post(func() int { return must(unix.MemfdCreate("hog", 0)) }) },
+		"files-in-transit":  func() error { return post(deletedFile) },
+		"large-memfd":       func() error { return fill(must(unix.MemfdCreate("hog", 0)), hiddenSize) },
+		"large-deleted":     func() error { return fill(deletedFile(), hiddenSize) },
 		"undumpable": func() error {
-			return cmp.Or(unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0), hogs()["memfd"]())
+			err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0)
+			if must(unix.PrctlRetInt(unix.PR_GET_DUMPABLE, 0, 0, 0, 0)) == 0 {
+				return errors.New("its files are hidden")
+			}
+			return cmp.Or(err, hogs()["memfd"]())
 		},
 		"segment": func() error {
 			id := must(unix.SysvShmGet(unix.IPC_PRIVATE, hogSize, 0o600))
@@ -73,9 +95,9 @@ func hogs() map[string]func() error {
 		},
 		"deleted": func() error { return fill(deletedFile(), hogSize) },
 		"mapped": func() error {
-			for range 16 {
+			for range hiddenSize / partSize {
 				fd := deletedFile()
-				if err := errors.Join(fill(fd, hogSize/16), touch(fd, 1, unix.MAP_SHARED), unix.Close(fd)); err != nil {
+				if err := errors.Join(fill(fd, partSize), touch(fd, 1, unix.MAP_SHARED), unix.Close(fd)); err != nil {
 					return err
 				}
 			}
@@ -112,6 +134,18 @@ func share(fd int) error {
 	argv := role("hog", "join")
 	_, err := syscall.ForkExec(must(exec.LookPath(argv[0])), argv, &syscall.ProcAttr{Files: []uintptr{0, 1, 2, uintptr(fd)}})
 	return err
+}
+
+// post leaves files in a socket of its own, and closes them.
+func post(create func() int) error {
+	pair := must(unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM, 0))
+	for range hiddenSize / partSize {
+		fd := create()
+		if err := errors.Join(fill(fd, partSize), unix.Sendmsg(pair[0], []byte{0}, unix.UnixRights(fd), nil, 0), unix.Close(fd)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func deletedFile() int {

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -107,7 +108,6 @@ func TestDiskLimit(t *testing.T) {
 		"deep folder":   shell("p=$(printf 'd/%.0s' $(seq 450)); mkdir -p $p; for i in 1 2 3 4; do " + big + " >$p/$i; done" + linger),
 		"old dates":     shell(big + " >x; touch -d 2001-01-01 x ."),
 		"deleted":       role("hog", "deleted"),
-		"mapped":        shell(`for i in 1 2 3 4; do "$@" & done; wait`, role("hog", "mapped")...),
 	})
 }
 
@@ -125,11 +125,49 @@ func TestReservingRoomCountsAtOnce(t *testing.T) {
 	}
 }
 
+// These show only in the machine's totals, so they run one at a time.
+func TestWhatCannotBeMeasuredCounts(t *testing.T) {
+	const unreadable = `cp "$1" ~/program; chmod 111 ~/program; shift; exec ~/program "$@"`
+	for name, c := range map[string]struct {
+		flag string
+		argv []string
+	}{
+		"unmapped pages":    {limit.MemoryFlag, role("hog", "unmapped")},
+		"memfds in transit": {limit.MemoryFlag, role("hog", "memfds-in-transit")},
+		"concealed memfd":   {limit.MemoryFlag, shell(unreadable, role("hog", "large-memfd")...)},
+		"mapped files":      {limit.DiskFlag, role("hog", "mapped")},
+		"files in transit":  {limit.DiskFlag, role("hog", "files-in-transit")},
+		"concealed file":    {limit.DiskFlag, shell(unreadable, role("hog", "large-deleted")...)},
+	} {
+		for _, launcher := range []string{Native, Bubblewrap} {
+			t.Run(name+"/"+launcher, func(t *testing.T) {
+				spec := newSpec(t, launcher)
+				spec.Limits = policy.Limits{MaxMemory: lowLimit, MaxDisk: lowLimit}
+				wantBreach(t, spec, c.flag, c.argv)
+			})
+		}
+	}
+}
+
 func TestGrowingAnOldFileCounts(t *testing.T) {
 	conform(t, func(t *testing.T, spec Spec) {
 		spec.Limits.MaxDisk = lowLimit
 		succeed(t, open(t, spec), shell("echo >old; sleep 0.02"))
 		wantBreach(t, spec, limit.DiskFlag, shell(big+" >>old"))
+	})
+}
+
+func TestEnforcementIsWhatTheSandboxIsUnder(t *testing.T) {
+	conform(t, func(t *testing.T, spec Spec) {
+		s := open(t, spec)
+		memberships := string(must(os.ReadFile(fmt.Sprintf("/proc/%d/cgroup", s.init.process.Pid))))
+		want := Watchdog
+		if strings.Contains(memberships, "/drydock-sandbox-") {
+			want = Cgroup
+		}
+		if s.Enforcement() != want || s.Launcher() != spec.Launcher || s.Limits().MaxMemory <= 0 {
+			t.Errorf("got %s, %s and %+v in:\n%s", s.Enforcement(), s.Launcher(), s.Limits(), memberships)
+		}
 	})
 }
 

@@ -156,7 +156,7 @@ func (d *diskMeter) measure() (int64, error) {
 	switch {
 	case count.incomplete || held.concealed: // no ordinary program does either
 		return max(added, growth), nil
-	case mapsDeleted:
+	case mapsDeleted || held.inTransit:
 		return max(added, min(growth, d.ownWrites())), nil
 	}
 	return added, nil

@@ -96,12 +96,18 @@ func (m *memoryMeter) exceedsNow(limit int64) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	private, mapped, err := m.processesUse(processes, held)
-	shared := inMounts + mapped + m.memfdsUse(held) + m.segmentsUse()
-	if held.concealed {
-		shared = max(shared, machine.bytes("Shmem:")-m.sharedAtStart)
+	private, err := m.privateUse(processes)
+	if err != nil {
+		return false, err
 	}
-	return err == nil && private+shared+inInodes > limit, err
+	resident, extent, err := m.mappingsUse(processes, held)
+	known := inMounts + m.memfdsUse(held) + m.segmentsUse()
+	// What may be there and cannot be seen is taken to be the machine's growth.
+	unexplained := machine.bytes("Shmem:") - m.sharedAtStart - known
+	if !held.concealed && !held.inTransit {
+		unexplained = min(unexplained, extent)
+	}
+	return err == nil && private+inInodes+known+max(resident, unexplained) > limit, err
 }
 
 func (m *memoryMeter) mountsUse() (content, inodes int64, err error) {
@@ -116,36 +122,46 @@ func (m *memoryMeter) mountsUse() (content, inodes int64, err error) {
 	return content, inodes, nil
 }
 
-// processesUse divides each page among the processes that have it. mapped is
-// the shared memory that is counted nowhere else.
-func (m *memoryMeter) processesUse(processes []process, held nameless) (private, mapped int64, err error) {
+// privateUse divides the pages that a fork left shared among the processes that have them.
+func (m *memoryMeter) privateUse(processes []process) (total int64, err error) {
 	for _, one := range processes {
-		if !one.hasMemory() {
-			continue
-		}
 		shares, err := m.proc.read(one.dir + "/smaps_rollup")
-		if errors.Is(err, fs.ErrPermission) {
-			private += one.status.bytes("RssAnon:", "RssShmem:", "VmSwap:", "VmPTE:")
-			continue
+		switch {
+		case errors.Is(err, fs.ErrPermission):
+			total += one.status.bytes("RssAnon:", "VmSwap:", "VmPTE:")
+		case err != nil:
+			return 0, err
+		default:
+			total += shares.bytes("Pss_Anon:", "SwapPss:") + one.status.bytes("VmPTE:")
 		}
-		if err != nil {
-			return 0, 0, err
+	}
+	return total, nil
+}
+
+// mappingsUse is for shared memory that only mappings keep. It takes at least
+// its resident pages, and up to its extent, since pages outlast their mapping.
+func (m *memoryMeter) mappingsUse(processes []process, held nameless) (resident, extent int64, err error) {
+	extents := map[fileID]int64{}
+	for _, one := range processes {
+		list := "/maps"
+		if one.status.bytes("RssShmem:") > 0 {
+			list = "/smaps"
 		}
-		private += shares.bytes("Pss_Anon:", "SwapPss:") + one.status.bytes("VmPTE:")
-		if shares.bytes("Pss_Shmem:") == 0 {
-			continue
-		}
-		maps, err := m.proc.read(one.dir + "/smaps")
+		text, err := m.proc.read(one.dir + list)
 		if err != nil && !errors.Is(err, fs.ErrPermission) {
 			return 0, 0, err
 		}
-		for _, region := range deletedMappings(maps) {
+		for _, region := range deletedMappings(text) {
 			if region.file.device == m.sharedDevice && held.files[region.file] == nil && !strings.HasPrefix(region.path, "/SYSV") {
-				mapped += region.share
+				resident += region.share
+				extents[region.file] = max(extents[region.file], region.extent)
 			}
 		}
 	}
-	return private, mapped, nil
+	for _, size := range extents {
+		extent += size
+	}
+	return resident, extent, nil
 }
 
 func (m *memoryMeter) memfdsUse(held nameless) (total int64) {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -27,12 +26,14 @@ type nameless struct {
 	files map[fileID]*unix.Statx_t
 	// concealed says that a process keeps its files from view, as one does whose program is unreadable.
 	concealed bool
+	// inTransit says that files wait in a socket, where they cannot be measured.
+	inTransit bool
 }
 
 func (p *procFS) namelessFiles(processes []process) (nameless, error) {
 	held := nameless{files: map[fileID]*unix.Statx_t{}}
 	for _, one := range processes {
-		err := p.addNameless(held.files, one)
+		err := p.addNameless(&held, one)
 		if errors.Is(err, fs.ErrPermission) {
 			// So does any process while it exits.
 			one.status, err = p.read(one.dir + "/status")
@@ -45,16 +46,20 @@ func (p *procFS) namelessFiles(processes []process) (nameless, error) {
 	return held, nil
 }
 
-func (p *procFS) addNameless(files map[fileID]*unix.Statx_t, owner process) error {
+func (p *procFS) addNameless(held *nameless, owner process) error {
 	fds, err := p.numbers(owner.dir + "/fd")
 	var file unix.Statx_t
 	for _, fd := range fds {
 		err := unix.Statx(p.dir, owner.dir+"/fd/"+fd, unix.AT_STATX_DONT_SYNC, statFields, &file)
-		if errors.Is(err, fs.ErrPermission) {
+		switch kind := file.Mode & unix.S_IFMT; {
+		case errors.Is(err, fs.ErrPermission):
 			return err
-		}
-		if err == nil && file.Nlink == 0 && file.Mode&unix.S_IFMT == unix.S_IFREG {
-			files[idOf(&file)] = new(file)
+		case err != nil: // closed meanwhile
+		case kind == unix.S_IFREG && file.Nlink == 0:
+			held.files[idOf(&file)] = new(file)
+		case kind == unix.S_IFSOCK && !held.inTransit:
+			info, _ := p.read(owner.dir + "/fdinfo/" + fd)
+			held.inTransit = info.number("scm_fds:") > 0
 		}
 	}
 	return err
@@ -64,6 +69,8 @@ func (p *procFS) addNameless(files map[fileID]*unix.Statx_t, owner process) erro
 type mapping struct {
 	file fileID
 	path string
+	// extent is how far into the file it reaches.
+	extent int64
 	// share is the process's part of the resident pages. Only smaps gives it.
 	share int64
 }
@@ -84,9 +91,12 @@ func deletedMappings(text table) []mapping {
 		}
 		fields := strings.Fields(string(line))
 		var major, minor uint32
-		_, _ = fmt.Sscanf(fields[3], "%x:%x", &major, &minor)
-		inode, _ := strconv.ParseUint(fields[4], 10, 64)
-		found = append(found, mapping{file: fileID{unix.Mkdev(major, minor), inode}, path: strings.Join(fields[5:], " ")})
+		var start, end, offset, inode uint64
+		var access string
+		_, _ = fmt.Sscanf(string(line), "%x-%x %s %x %x:%x %d", &start, &end, &access, &offset, &major, &minor, &inode)
+		found = append(found, mapping{
+			file: fileID{unix.Mkdev(major, minor), inode}, path: strings.Join(fields[5:], " "), extent: int64(min(offset, 1<<40) + end - start),
+		})
 	}
 	return found
 }
