@@ -9,7 +9,23 @@ import (
 	"drydock/internal/event"
 	"drydock/internal/gateway"
 	"drydock/internal/policy"
+	"drydock/internal/stack"
 )
+
+// Bookkeeper is a Manager that knows the project from before the run. Under any
+// other, every package counts as new.
+type Bookkeeper interface {
+	// Dependencies describes the packages for a sandbox on the commit.
+	Dependencies(ctx context.Context, commit string) (Dependencies, error)
+}
+
+// Dependencies tell how a download relates to the project.
+type Dependencies struct {
+	// Before is what the base names, and Direct what the sandbox's commit declares.
+	Before, Direct stack.Inventory
+	// ForBase says that the sandbox fetches what the project needed before the run.
+	ForBase bool
+}
 
 // network puts what the gateway does for one sandbox before the manager.
 type network struct {
@@ -18,6 +34,10 @@ type network struct {
 	asking atomic.Bool
 	// unreachable is set once a server's failure has been reported; clients retry many times.
 	unreachable atomic.Bool
+
+	// dependencies are read at the first download, since lock files can be large.
+	dependencies Dependencies
+	reading      sync.Once
 
 	mu     sync.Mutex
 	denied []event.Obstacle
@@ -61,12 +81,41 @@ func (n *network) Downloaded(_ context.Context, d gateway.Download) {
 		_ = n.record(event.Notice{Message: n.box.site.Masker.MaskString("The gateway could not fetch " + d.URL + ": " + d.Failure)})
 	}
 	if d.Package != nil && d.SHA256 != "" {
-		_ = n.record(event.Downloaded{Package: event.Package(*d.Package), URL: d.URL, SHA256: d.SHA256, Bytes: d.Bytes, Cached: d.Cached})
+		_ = n.record(n.describe(d))
 	}
 }
 
+func (n *network) describe(d gateway.Download) event.Downloaded {
+	n.reading.Do(func() {
+		var err error
+		if keeper, ok := n.box.manager.(Bookkeeper); ok {
+			n.dependencies, err = keeper.Dependencies(n.box.ctx, n.box.commit)
+		}
+		if err != nil {
+			n.box.stop(err)
+		}
+	})
+	p := event.Package(*d.Package)
+	download := event.Downloaded{
+		Package: p, URL: d.URL, Registry: d.Registry, SHA256: d.SHA256, Bytes: d.Bytes, Cached: d.Cached,
+		Verified: d.Verified != "", VerifiedBy: d.Verified, Direct: n.dependencies.Direct.Has(p),
+	}
+	if !n.dependencies.ForBase {
+		download.New = n.dependencies.Before.Novelty(p)
+	}
+	return download
+}
+
 func (n *network) Denied(_ context.Context, d gateway.Denial) {
+	// A package that does not exist is the code's fault, so it is no obstacle.
+	if d.Kind == gateway.NoSuchPackage {
+		_ = n.record(event.Notice{Message: d.Reason + privateModuleHint(d.Grant)})
+		return
+	}
 	obstacle := event.Obstacle{Reason: event.Reason{Code: "denied", Message: d.Method + " to " + d.Host + " was denied: " + d.Reason}}
+	if d.Kind == gateway.HashMismatch {
+		obstacle.Code = event.CodeHashMismatch
+	}
 	switch flag, host, _ := strings.Cut(d.Grant, " "); flag {
 	case "--allow-host":
 		obstacle.Grants.AllowHosts = []string{host}
@@ -79,6 +128,13 @@ func (n *network) Denied(_ context.Context, d gateway.Denial) {
 	n.denied = append(n.denied, obstacle)
 	n.mu.Unlock()
 	_ = n.record(event.Denied(obstacle))
+}
+
+func privateModuleHint(grant string) string {
+	if grant == "" {
+		return ""
+	}
+	return " If it is a private module, add " + grant
 }
 
 func (n *network) denials() []event.Obstacle {

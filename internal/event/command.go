@@ -105,26 +105,6 @@ type Requesting struct {
 // Kind implements Payload.
 func (Requesting) Kind() string { return "network.requesting" }
 
-// Package names a dependency. Version is empty where it is not known yet.
-type Package struct {
-	Ecosystem string `json:"ecosystem"`
-	Name      string `json:"name"`
-	Version   string `json:"version,omitempty"`
-}
-
-// Downloaded is a package that a sandbox fetched.
-type Downloaded struct {
-	Package
-	URL    string `json:"url"`
-	SHA256 string `json:"sha256"`
-	Bytes  int64  `json:"bytes"`
-	// Cached says that it came from the gateway's cache, not the network.
-	Cached bool `json:"cached,omitempty"`
-}
-
-// Kind implements Payload.
-func (Downloaded) Kind() string { return "network.downloaded" }
-
 // Verified is what the checks found on Commit, which includes any lock files
 // that they left. Results end at the first command that did not pass.
 type Verified struct {

@@ -81,7 +81,9 @@ func declaredIn(file, source string) (ecosystem string, names []string) {
 	case name == "package.json":
 		manifest := parsePackageJSON(source)
 		for _, set := range []map[string]string{manifest.Dependencies, manifest.DevDependencies, manifest.OptionalDependencies} {
-			names = slices.AppendSeq(names, maps.Keys(set))
+			for name, wanted := range set {
+				names = append(names, npmName(name, wanted))
+			}
 		}
 		return "npm", names
 	case name == "pom.xml":
@@ -97,10 +99,33 @@ func declaredIn(file, source string) (ecosystem string, names []string) {
 		}
 		poetry := slices.DeleteFunc(dependencyKeys(project.Tool.Poetry), func(name string) bool { return name == "python" })
 		return "python", requirementNames(append(lines, poetry...))
+	case name == "Pipfile":
+		var manifest struct {
+			Packages    map[string]any
+			DevPackages map[string]any `toml:"dev-packages"`
+		}
+		_ = toml.Unmarshal([]byte(source), &manifest)
+		return "python", requirementNames(slices.AppendSeq(slices.Collect(maps.Keys(manifest.Packages)), maps.Keys(manifest.DevPackages)))
 	case isRequirements(file):
-		return "python", requirementNames(strings.Split(source, "\n"))
+		for line := range strings.SplitSeq(source, "\n") {
+			line, _, _ = strings.Cut(line, " --") // such as --hash
+			names = append(names, strings.TrimRight(line, "\\\r"))
+		}
+		return "python", requirementNames(names)
 	}
 	return "", nil
+}
+
+// npmName sees through an alias: "npm:NAME@RANGE".
+func npmName(name, wanted string) string {
+	target, isAlias := strings.CutPrefix(wanted, "npm:")
+	if !isAlias {
+		return name
+	}
+	if at := strings.LastIndex(target, "@"); at > 0 {
+		return target[:at]
+	}
+	return target
 }
 
 // dependencyKeys collects the keys of every table named like "dependencies",
@@ -109,10 +134,14 @@ func dependencyKeys(table map[string]any) []string {
 	var names []string
 	for key, value := range table {
 		inner, _ := value.(map[string]any)
-		if strings.HasSuffix(key, "dependencies") {
-			names = slices.AppendSeq(names, maps.Keys(inner))
-		} else {
+		if !strings.HasSuffix(key, "dependencies") {
 			names = append(names, dependencyKeys(inner)...)
+			continue
+		}
+		for name, entry := range inner {
+			settings, _ := entry.(map[string]any)
+			renamed, _ := settings["package"].(string)
+			names = append(names, cmp.Or(renamed, name))
 		}
 	}
 	return names
