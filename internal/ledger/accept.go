@@ -37,7 +37,11 @@ func (l *Ledger) Accept() (gap *event.Gap, err error) {
 
 // bridge adds the gap to the log as it now is, with a new key if it has none.
 func (l *Ledger) bridge(w *writer, gap *event.Gap) (err error) {
-	if w.tree, err = wholeTree(w.tx); asProblem(err) != nil {
+	var size int64
+	if err := w.tx.QueryRow("SELECT coalesce(max(number), 0) FROM events").Scan(&size); err != nil {
+		return err
+	}
+	if w.tree, err = treeAt(w.tx, size); asProblem(err) != nil {
 		return l.damage(fmt.Errorf("%w, so the log cannot go on", err))
 	} else if err != nil {
 		return err

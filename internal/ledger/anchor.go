@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"bytes"
 	"database/sql"
 	"encoding/json"
 	"errors"
@@ -15,6 +16,9 @@ type tip struct {
 	tree   audit.Tree
 	key    *audit.Key
 	anchor audit.Anchor
+	// newest is the last record's header and seal its seal, if this process added it.
+	newest event.Header
+	seal   []byte
 	// gap is a loss by a restart that the log does not mention yet.
 	gap *event.Gap
 }
@@ -22,17 +26,23 @@ type tip struct {
 // trustedTip returns the end of the log if that is what was last signed. Signing
 // on top of anything else would wipe out the evidence.
 func (l *Ledger) trustedTip(tx *sql.Tx) (t tip, err error) {
-	if t.tree, err = wholeTree(tx); err != nil {
+	var size int64
+	var seal []byte
+	err = tx.QueryRow("SELECT number, seal FROM events ORDER BY number DESC LIMIT 1").Scan(&size, &seal)
+	if err != nil && !errors.Is(err, sql.ErrNoRows) {
 		return t, err
 	}
 	t.anchor, err = l.folder.Anchor()
 	switch {
-	case errors.Is(err, audit.ErrLost) && t.tree.Size() == 0:
+	case errors.Is(err, audit.ErrLost) && size == 0:
 		return l.startLog()
 	case err != nil:
 		return t, err
-	case l.last.key != nil && t.anchor == l.last.anchor && t.tree.Root() == t.anchor.Latest.Root:
+	case l.last.seal != nil && t.anchor == l.last.anchor && size == l.last.tree.Size() && bytes.Equal(seal, l.last.seal):
 		return l.last, nil
+	}
+	if t.tree, err = treeAt(tx, size); err != nil {
+		return t, err
 	}
 	if t.key, err = l.folder.Key(); err != nil {
 		return t, err
@@ -98,11 +108,17 @@ func (t *tip) checkCheckpoint(tx *sql.Tx, c audit.Checkpoint, source string) err
 	if size := t.tree.Size(); size < c.Size {
 		return audit.CutOff.At(size+1, "the log is cut off from record %d on: %s covers %d", size+1, source, c.Size)
 	}
-	tree, err := treeAt(tx, c.Size)
-	if err == nil && tree.Root() != c.Root {
+	tree := t.tree
+	if c.Size != tree.Size() {
+		var err error
+		if tree, err = treeAt(tx, c.Size); err != nil {
+			return err
+		}
+	}
+	if tree.Root() != c.Root {
 		return audit.Rewritten.At(c.Size, "the log was rewritten at or before record %d: it does not match %s", c.Size, source)
 	}
-	return err
+	return nil
 }
 
 // checkSeals finds the first record, from first to last, that the key did not
@@ -128,14 +144,6 @@ func checkSeals(tx *sql.Tx, key *audit.Key, first, last int64) error {
 		return audit.Changed.At(bad, "record %d was changed or forged: its signature does not fit", bad)
 	}
 	return nil
-}
-
-func wholeTree(tx *sql.Tx) (audit.Tree, error) {
-	var size int64
-	if err := tx.QueryRow("SELECT coalesce(max(number), 0) FROM events").Scan(&size); err != nil {
-		return audit.Tree{}, err
-	}
-	return treeAt(tx, size)
 }
 
 // treeAt restores the tree of the first records from their stored hashes.

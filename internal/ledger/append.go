@@ -67,7 +67,9 @@ func (w *writer) add(run string, scope event.Scope, payload event.Payload) (even
 		Number: w.tree.Size() + 1, Actor: actor(),
 		Header: event.Header{Run: run, Time: time.Now().UTC(), Kind: payload.Kind(), Scope: scope},
 	}
-	if err := w.tx.QueryRow("SELECT coalesce(max(seq), 0) + 1 FROM events WHERE run = ?", run).Scan(&r.Seq); err != nil {
+	if w.seal != nil && w.newest.Run == run {
+		r.Seq = w.newest.Seq + 1
+	} else if err := w.tx.QueryRow("SELECT coalesce(max(seq), 0) + 1 FROM events WHERE run = ?", run).Scan(&r.Seq); err != nil {
 		return r.Header, err
 	}
 	if err := w.storePayload(&r, payload); err != nil {
@@ -85,7 +87,7 @@ func (w *writer) add(run string, scope event.Scope, payload event.Payload) (even
 	if _, err := w.tx.Exec("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?)", r.Number, run, r.Seq, r.Kind, exact, hashes, seal); err != nil {
 		return r.Header, err
 	}
-	w.tree = tree
+	w.tree, w.seal, w.newest = tree, seal, r.Header
 	return r.Header, w.derive(r, payload)
 }
 
