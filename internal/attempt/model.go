@@ -81,7 +81,8 @@ func (c Models) Connect(bench Bench, paid []event.ModelReplied) (*Model, error) 
 	return m, err
 }
 
-// Complete returns the model's reply, once that is on record.
+// Complete returns the model's reply, once that is on record. Only the record is
+// masked: a key that the model made up must reach the diff, to be flagged there.
 func (m *Model) Complete(ctx context.Context, request model.Request) (event.ModelReplied, error) {
 	if len(m.paid) > 0 {
 		reply := m.paid[0]
@@ -111,7 +112,7 @@ func (m *Model) Complete(ctx context.Context, request model.Request) (event.Mode
 			_, _ = live.Write([]byte(delta))
 		},
 		Retrying: func(cause string, wait time.Duration) {
-			live = m.masker.Writer(m.stream.writer("")) // what the old one holds back is not part of the next reply
+			live.Discard() // what it holds back is not part of the next reply
 			if err := m.manager.Record(ctx, event.ModelRetrying{Cause: cause, Seconds: wait.Seconds()}); err != nil {
 				cancel(err)
 			}
@@ -122,8 +123,8 @@ func (m *Model) Complete(ctx context.Context, request model.Request) (event.Mode
 	if err != nil {
 		return event.ModelReplied{}, errors.Join(cmp.Or(context.Cause(ctx), err), m.meterErr)
 	}
-	replied := event.ModelReplied{Text: m.masker.MaskString(reply.Text), Truncated: reply.Truncated}
-	return replied, errors.Join(m.manager.Record(ctx, replied), m.meterErr)
+	err = m.manager.Record(ctx, event.ModelReplied{Text: m.masker.MaskString(reply.Text), Truncated: reply.Truncated})
+	return event.ModelReplied{Text: reply.Text, Truncated: reply.Truncated}, errors.Join(err, m.meterErr)
 }
 
 // RequestTokens estimates the size of a request.

@@ -40,6 +40,7 @@ func (a *app) exit(err error) int {
 		Error *errorReport `json:"error,omitempty"`
 	}{Report: a.report}
 	if failure != nil {
+		a.mask(failure)
 		display.Failure(a.console.Err, *failure)
 		result.Error = &errorReport{failure.Code, failure.Cause, failure.Fix}
 	}
@@ -47,6 +48,15 @@ func (a *app) exit(err error) int {
 		return max(code, exitFailed)
 	}
 	return code
+}
+
+// mask keeps out of a message what a server, a program or the user's own typing put there.
+func (a *app) mask(failure *fault.Error) {
+	mask := a.host.Mask
+	if a.manager != nil {
+		mask = a.manager.Mask
+	}
+	failure.Cause, failure.Fix = mask(failure.Cause), mask(failure.Fix)
 }
 
 func (a *app) classify(err error) (int, *fault.Error) {

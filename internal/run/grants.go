@@ -23,10 +23,6 @@ import (
 // grant gives the run's sandboxes what the grants name, and nothing else.
 func (r *run) grant(ctx context.Context, project string, grants policy.Grants) error {
 	access := attempt.Access{Files: map[string][]byte{}, Services: grants.Services}
-	give := func(name, value string) {
-		r.site.Masker.Add(name, value)
-		access.Env = append(access.Env, name+"="+value)
-	}
 	for _, file := range grants.EnvFiles {
 		path := r.manager.absolute(project, file)
 		content, variables, err := readEnvFile(path)
@@ -34,7 +30,8 @@ func (r *run) grant(ctx context.Context, project string, grants policy.Grants) e
 			return fault.Usage("bad_grant", "--env-file %s: %w", file, err).WithFix("Name a file of NAME=value lines, relative to the project.")
 		}
 		for _, name := range slices.Sorted(maps.Keys(variables)) {
-			give(name, variables[name])
+			r.site.Masker.AddSetting(name, variables[name])
+			access.Env = append(access.Env, name+"="+variables[name])
 		}
 		if inside, err := filepath.Rel(project, path); err == nil && filepath.IsLocal(inside) {
 			access.Files[filepath.ToSlash(inside)] = content
@@ -45,7 +42,8 @@ func (r *run) grant(ctx context.Context, project string, grants policy.Grants) e
 			name, _, _ = strings.Cut(name, "=")
 			return fault.Usage("bad_grant", "--env %s: that variable is not set", name).WithFix("Export %s first. The flag takes a name, never a value.", name)
 		}
-		give(name, r.manager.Getenv(name))
+		r.site.Masker.Add(name, r.manager.Getenv(name))
+		access.Env = append(access.Env, name+"="+r.manager.Getenv(name))
 	}
 	for _, dir := range grants.Mounts {
 		path, err := r.manager.mountable(project, dir)

@@ -9,11 +9,13 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"drydock/internal/fault"
 	"drydock/internal/ledger"
 	"drydock/internal/model"
 	"drydock/internal/policy"
+	"drydock/internal/secret"
 	"drydock/internal/text"
 )
 
@@ -29,6 +31,8 @@ type Manager struct {
 	home   policy.Home
 	config policy.Config
 	ledger *ledger.Ledger
+	// masker is that of the latest run, whose secrets an error may quote.
+	masker atomic.Pointer[secret.Masker]
 }
 
 // Open reads the user's config and opens their state.

@@ -13,14 +13,11 @@ import (
 
 func (r *run) chooseModel(ctx context.Context, name string, limits policy.Limits) error {
 	m := r.manager
-	getenv, err := r.modelGetenv()
+	target, err := m.resolveModel(ctx, name)
 	if err != nil {
 		return err
 	}
-	target, err := model.Resolve(name, getenv, modelOverrides(m.config))
-	if err != nil {
-		return err
-	}
+	addKey(r.site.Masker, target.Provider+"-key", target.Key)
 	models := attempt.Models{Adapters: m.Adapters, Target: target, Getenv: m.Getenv, StallTimeout: m.config.StallTimeout.Duration}
 	if models.Target, err = models.Probe(ctx, r.site.Masker); err != nil {
 		return err

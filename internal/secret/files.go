@@ -1,4 +1,4 @@
-// Package secret finds secrets: files that hold them, and known values in text.
+// Package secret finds secrets: files that hold them, and values and keys in text.
 package secret
 
 import (
@@ -7,33 +7,38 @@ import (
 	"strings"
 )
 
-var (
-	secretNames = []string{
-		".env", ".env.*", "*.env", ".netrc", "_netrc", ".pgpass", ".pypirc", ".npmrc", ".git-credentials", ".htpasswd",
-		"id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "id_ecdsa_sk", "id_ed25519_sk",
-		"*.pem", "*.key", "*.p12", "*.pfx", "*.jks", "*.keystore", "*.ppk", "*.kdbx",
-		"credentials.json", "client_secret*.json", "service-account*.json", "secrets.toml", "*.tfstate", "*.tfstate.backup",
-	}
-	secretFolders = []string{".ssh", ".aws", ".gnupg", ".kube"}
-	templateWords = []string{"example", "sample", "template", "dist", "defaults"}
-)
-
 // IsSecretFile reports whether a slash-separated path is, by its name, of a
-// kind that holds credentials. Templates such as .env.example are not.
+// kind that holds credentials. Templates such as .env.example are not. It is
+// asked about every file of a project, so it uses no globs.
 func IsSecretFile(file string) bool {
-	folders := strings.Split(strings.ToLower(file), "/")
-	name := folders[len(folders)-1]
-	if slices.ContainsFunc(folders[:len(folders)-1], func(f string) bool { return slices.Contains(secretFolders, f) }) {
-		return true
+	folders, name := path.Split(strings.ToLower(file))
+	for folder := range strings.SplitSeq(folders, "/") {
+		switch folder {
+		case ".ssh", ".aws", ".gnupg", ".kube":
+			return true
+		}
 	}
-	matches := func(pattern string) bool {
-		ok, _ := path.Match(pattern, name)
-		return ok
-	}
-	if !slices.ContainsFunc(secretNames, matches) {
+	if !isSecretName(name) {
 		return false
 	}
 	words := strings.Split(name, ".")
-	isTemplate := slices.ContainsFunc(words, func(w string) bool { return slices.Contains(templateWords, w) })
+	isTemplate := slices.ContainsFunc(words, func(word string) bool { return listed(" example sample template dist defaults ", word) })
 	return !isTemplate || !slices.Contains(words, "env")
+}
+
+func isSecretName(name string) bool {
+	switch name {
+	case ".netrc", "_netrc", ".pgpass", ".pypirc", ".npmrc", ".git-credentials", ".htpasswd", "credentials.json", "secrets.toml",
+		"id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "id_ecdsa_sk", "id_ed25519_sk":
+		return true
+	}
+	switch path.Ext(name) {
+	case ".env", ".pem", ".key", ".p12", ".pfx", ".jks", ".keystore", ".ppk", ".kdbx", ".tfstate":
+		return true
+	case ".json":
+		if strings.HasPrefix(name, "client_secret") || strings.HasPrefix(name, "service-account") {
+			return true
+		}
+	}
+	return strings.HasPrefix(name, ".env.") || strings.HasSuffix(name, ".tfstate.backup")
 }

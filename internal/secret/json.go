@@ -3,12 +3,15 @@ package secret
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
 )
 
 // MaskJSON masks inside the string values of a JSON text, which stays valid.
-// It returns its input when nothing is found.
-func (m *Masker) MaskJSON(encoded []byte) []byte {
-	var out []byte
+// Fields of the exact names are left alone, at any depth: what a decision reads
+// must not be for a planted "secret" to change. It returns its input when
+// nothing is found.
+func (m *Masker) MaskJSON(encoded []byte, exact ...string) []byte {
+	var out, field []byte
 	copied := 0
 	for at := 0; ; {
 		start, end := nextString(encoded, at)
@@ -17,6 +20,10 @@ func (m *Masker) MaskJSON(encoded []byte) []byte {
 		}
 		at = end
 		if isKey := bytes.HasPrefix(bytes.TrimLeft(encoded[end:], " \t\r\n"), []byte(":")); isKey {
+			field = encoded[start+1 : end-1]
+			continue
+		}
+		if slices.Contains(exact, string(field)) {
 			continue
 		}
 		if masked, changed := m.maskQuoted(encoded[start:end]); changed {

@@ -1,113 +1,149 @@
 package secret
 
 import (
-	"bytes"
-	"cmp"
-	"encoding/json"
-	"io"
-	"net/url"
+	"maps"
 	"slices"
+	"strconv"
+	"strings"
 	"sync"
 )
 
-// Shorter values, such as "true" or a port, are everywhere in ordinary text.
-const minMaskedBytes = 6
+const placeholderStart = "[masked:"
 
-// Masker replaces known secret values with a placeholder that names them. The
-// zero value is ready, and it is safe for concurrent use.
+func placeholder(name string) string { return placeholderStart + name + "]" }
+
+// Masker replaces secrets with a placeholder that names them: known values,
+// their encodings, and text that has the shape of a key. The zero value is
+// ready, and it is safe for concurrent use.
 type Masker struct {
-	mu    sync.RWMutex
-	known []known // longest first, so that a value wins over one inside it
+	mu sync.Mutex
+	// names has each known value's name. The first name counts.
+	names map[string]string
+	// index is built on first use, and dropped when names change.
+	index *index
 }
 
-type known struct{ value, placeholder []byte }
+// Add makes known a value that the user treats as a secret, unless it is as
+// ordinary as "true" or a port. The password of a URL is known by itself too.
+func (m *Masker) Add(name, value string) { m.add(name, value, !isOrdinary(value)) }
 
-// Add makes a value known, also as it would stand inside a JSON string. The
-// password of a URL is made known by itself too.
-func (m *Masker) Add(name, value string) {
-	if u, err := url.Parse(value); err == nil && u.User != nil {
-		password, _ := u.User.Password()
-		m.Add(name+".password", password)
+// AddVariable is Add for a variable that counts only if its name says so.
+func (m *Masker) AddVariable(name, value string) {
+	m.add(name, value, senseOf(name) >= keyName && isSecretSetting(name, value))
+}
+
+// AddSetting is Add for a line of a secret file, where plain settings stand among the secrets.
+func (m *Masker) AddSetting(name, value string) { m.add(name, value, isSecretSetting(name, value)) }
+
+func (m *Masker) add(name, value string, whole bool) {
+	if whole {
+		m.remember(name, strings.TrimSpace(value))
 	}
-	if len(value) < minMaskedBytes {
+	for _, password := range urlPasswords(value) {
+		m.remember(name+".password", password)
+	}
+}
+
+func (m *Masker) remember(name, value string) {
+	name = safeName(name)
+	if len(value) < shortestSecret || strings.Contains(placeholder(name), value) {
 		return
 	}
-	quoted, _ := json.Marshal(value)
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for _, form := range slices.Compact([]string{value, string(quoted[1 : len(quoted)-1])}) {
-		m.known = append(m.known, known{[]byte(form), []byte("[masked:" + name + "]")})
+	if m.names == nil {
+		m.names = map[string]string{}
 	}
-	slices.SortStableFunc(m.known, func(a, b known) int { return cmp.Compare(len(b.value), len(a.value)) })
+	if m.names[value] == "" {
+		m.names[value], m.index = name, nil
+	}
 }
 
-// Mask returns data with every known value replaced.
-func (m *Masker) Mask(data []byte) []byte {
-	m.mu.RLock()
-	defer m.mu.RUnlock()
-	for _, k := range m.known {
-		if bytes.Contains(data, k.value) {
-			data = bytes.ReplaceAll(data, k.value, k.placeholder)
+// safeName keeps a name from an untrusted file from breaking out of its placeholder.
+func safeName(name string) string {
+	const longest = 48
+	name = strings.Map(func(r rune) rune {
+		if r < 0x80 && (base64URL.has(byte(r)) || r == '.') {
+			return r
 		}
+		return '_'
+	}, name)
+	if name == "" {
+		return "value"
 	}
-	return data
+	return name[max(0, len(name)-longest):]
+}
+
+// Exempt forgets the known values that are part of a text which is no secret,
+// such as a password that is also the name of the project's folder.
+func (m *Masker) Exempt(public string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	before := len(m.names)
+	if maps.DeleteFunc(m.names, func(value, _ string) bool { return strings.Contains(public, value) }); len(m.names) != before {
+		m.index = nil
+	}
+}
+
+func (m *Masker) current() *index {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.index == nil {
+		m.index = newIndex(m.names)
+	}
+	return m.index
+}
+
+// find returns the secrets in a whole text, in order and without overlaps.
+func (m *Masker) find(data []byte) []match {
+	var found findings
+	m.current().scan(data, 0, false, &found)
+	return disjoint(found.matches, 0)
+}
+
+// Mask returns data with every secret replaced, or data itself if it holds none.
+func (m *Masker) Mask(data []byte) []byte {
+	return replace(data, m.find(data), func(found match) string { return placeholder(found.name) })
 }
 
 // MaskString is Mask for a string.
 func (m *Masker) MaskString(s string) string { return string(m.Mask([]byte(s))) }
 
-// Restore puts values back into an edit of a file that a model saw masked.
-// Only values that the original held come back, so none can move to another file.
-func (m *Masker) Restore(edited, original []byte) []byte {
-	m.mu.RLock()
-	defer m.mu.RUnlock()
-	for _, k := range m.known {
-		if bytes.Contains(original, k.value) {
-			edited = bytes.ReplaceAll(edited, k.placeholder, k.value)
+func replace(data []byte, matches []match, with func(match) string) []byte {
+	if len(matches) == 0 {
+		return data
+	}
+	out, copied := make([]byte, 0, len(data)), 0
+	for _, found := range matches {
+		out, copied = append(append(out, data[copied:found.start]...), with(found)...), found.end
+	}
+	return append(out, data[copied:]...)
+}
+
+// Added describes each kind of secret that a file holds more often than it did
+// before. No description holds a value.
+func (m *Masker) Added(before, after []byte) []string {
+	after, _ = asUTF8(after)
+	matches := m.find(after)
+	if len(matches) == 0 {
+		return nil
+	}
+	before, _ = asUTF8(before)
+	had := map[string]int{}
+	for _, found := range m.find(before) {
+		had[string(before[found.start:found.end])]++
+	}
+	var kinds []string
+	for _, found := range matches {
+		value, kind := string(after[found.start:found.end]), found.name
+		if found.known {
+			kind = "the value of " + kind
+		}
+		if had[value]--; had[value] < 0 && !slices.Contains(kinds, kind) {
+			kinds = append(kinds, kind)
 		}
 	}
-	return edited
+	return kinds
 }
 
-// safeEnd is how much of data can be masked now: no value that starts before
-// that point ends after it, or could once more data arrives.
-func (m *Masker) safeEnd(data []byte) int {
-	m.mu.RLock()
-	defer m.mu.RUnlock()
-	end := len(data)
-	for moved := true; moved; {
-		moved = false
-		for _, k := range m.known {
-			for start := max(0, end-len(k.value)+1); start < end; start++ {
-				if bytes.HasPrefix(k.value, data[start:min(len(data), start+len(k.value))]) {
-					end, moved = start, true
-				}
-			}
-		}
-	}
-	return end
-}
-
-// Writer masks a stream, also where a value is split between writes. Close
-// passes on what it still holds.
-func (m *Masker) Writer(out io.Writer) io.WriteCloser { return &maskWriter{masker: m, out: out} }
-
-type maskWriter struct {
-	masker *Masker
-	out    io.Writer
-	held   []byte
-}
-
-func (w *maskWriter) Write(p []byte) (int, error) {
-	data := append(w.held, p...)
-	end := w.masker.safeEnd(data)
-	w.held = slices.Clone(data[end:])
-	_, err := w.out.Write(w.masker.Mask(data[:end]))
-	return len(p), err
-}
-
-func (w *maskWriter) Close() error {
-	_, err := w.out.Write(w.masker.Mask(w.held))
-	w.held = nil
-	return err
-}
+func numbered(name string, number int) string { return placeholder(name + "#" + strconv.Itoa(number)) }

@@ -32,6 +32,11 @@ func (j *job) apply(answer string) (*event.Unusable, error) {
 	if err != nil {
 		return nil, err
 	}
+	if hidden := j.secretFilesIn(changes); len(hidden) > 0 {
+		names := text.List(hidden, 10)
+		return unusable("the reply changes files that hold secrets: "+names,
+			"Nothing was applied: these files hold secrets, so you can neither see, edit nor move them: "+names+". Leave them alone, and say what the user should change there.")
+	}
 	if blind := j.rewrittenUnseen(answer, changes); len(blind) > 0 {
 		j.asked = append(j.asked, blind...)
 		names := text.List(blind, 10)
@@ -53,12 +58,6 @@ func isOnlyProse(answer string) bool {
 type sourceFunc func(path string) ([]byte, error)
 
 func (f sourceFunc) ReadFile(path string) ([]byte, error) { return f(path) }
-
-// readMasked gives a file as the model saw it, which is what its edits quote.
-func (j *job) readMasked(path string) ([]byte, error) {
-	content, err := j.Checkout.ReadFile(path)
-	return j.Masker.Mask(content), err
-}
 
 // rewrittenUnseen finds existing files that the reply overwrites whole although
 // the model never saw them. Such a change comes out the same whatever the file
@@ -92,8 +91,12 @@ func (j *job) write(changes []reply.Change) error {
 	for i, change := range changes {
 		original, err := j.Checkout.ReadFile(cmp.Or(change.RenamedFrom, change.Path))
 		isNewScript := err != nil && (bytes.HasPrefix(change.Content, []byte("#!")) || change.Path == startScript(j.task))
+		content, err := j.unmask(change, original)
+		if err != nil {
+			return err
+		}
 		writes[i] = repo.Write{
-			Path: change.Path, Content: j.Masker.Restore(change.Content, original), Delete: change.Delete,
+			Path: change.Path, Content: content, Delete: change.Delete,
 			RenamedFrom: change.RenamedFrom, Executable: change.Executable || isNewScript,
 		}
 	}

@@ -58,7 +58,8 @@ func (w Worker) Work(ctx context.Context, task attempt.Task, bench attempt.Bench
 	if err == nil && unusable == nil {
 		err = j.addScript(ctx)
 	}
-	summary := []rune(reply.Prose(answer))
+	// Masked before it is cut, which could leave half a key.
+	summary := []rune(j.Masker.MaskString(reply.Prose(answer)))
 	return event.AttemptFinished{Summary: string(summary[:min(len(summary), summaryLength)]), Seen: j.asked, Unusable: unusable}, err
 }
 
@@ -123,8 +124,12 @@ func (j *job) addScript(ctx context.Context) error {
 	if err != nil && !errors.Is(err, errCutOff) {
 		return err
 	}
-	if script, ok := reply.Script(answer); ok {
-		return j.write([]reply.Change{{Path: name, Content: []byte(script)}})
+	script, ok := reply.Script(answer)
+	if !ok {
+		return nil
+	}
+	if err := j.write([]reply.Change{{Path: name, Content: []byte(script)}}); !fault.Is(err, codeMisplacedSecret) {
+		return err
 	}
 	return nil
 }

@@ -33,6 +33,7 @@ const (
 // view decides which of a project's files the model sees, and remembers them.
 type view struct {
 	checkout *repo.Checkout
+	masker   *secret.Masker
 	// files are those that the model may see.
 	files []repo.File
 	// narrowed says that the user chose the files.
@@ -41,7 +42,7 @@ type view struct {
 }
 
 func newView(task attempt.Task, bench attempt.Bench) *view {
-	v := &view{checkout: bench.Checkout, narrowed: len(task.Only) > 0, shown: map[string]bool{}}
+	v := &view{checkout: bench.Checkout, masker: bench.Masker, narrowed: len(task.Only) > 0, shown: map[string]bool{}}
 	for _, file := range bench.Files {
 		chosen := !v.narrowed || Selects(task.Only, file.Path) || slices.Contains(task.Focus, file.Path)
 		// Only the user can put such a file before the model: by trusting it, or by naming it.
@@ -72,7 +73,7 @@ func (v *view) render(file repo.File, room int) (rendered string, tokens int, ok
 		return "", room + 1, false
 	}
 	content, err := v.checkout.ReadFile(file.Path)
-	display, isText := reply.Display(content)
+	display, isText := reply.Display(v.masker.Veil(content).Content)
 	if err != nil || !isText {
 		return "", 0, false
 	}
