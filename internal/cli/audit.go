@@ -105,7 +105,7 @@ func describeGap(gap audit.GapRecord) string {
 	if gap.Accepted {
 		return fmt.Sprintf("A loss was accepted on %s, in record %d: %s.", gap.Time.Local().Format(time.DateTime), gap.Record, gap.Problem)
 	}
-	return fmt.Sprintf("The machine went down before the newest records reached the disk: %s.", gap.Problem)
+	return fmt.Sprintf("Unflushed records were gone after a restart, as a loss of power can cause: %s.", gap.Problem)
 }
 
 func (a *app) auditExportCommand() *cobra.Command {
