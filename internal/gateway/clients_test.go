@@ -22,7 +22,7 @@ func TestMain(m *testing.M) {
 }
 
 // install runs a script in a real sandbox behind the gateway, and returns its output.
-// It must succeed with no denial and no trace of the gateway, and download the package.
+// It must succeed with no denial and no trace of the gateway, and download the package, verified.
 func (w *world) install(want, script string, files map[string]string) string {
 	t := w.t
 	t.Helper()
@@ -50,7 +50,9 @@ func (w *world) install(want, script string, files map[string]string) string {
 	status := must(must(box.Start(t.Context(), sandbox.Command{Argv: []string{"sh", "-ec", script}, Stdout: &output, Stderr: &output})).Wait())
 	session.Close()
 
-	got := slices.ContainsFunc(o.downloads.all(), func(d Download) bool { return d.Package != nil && fmt.Sprint(*d.Package) == want })
+	got := slices.ContainsFunc(o.downloads.all(), func(d Download) bool {
+		return d.Package != nil && fmt.Sprint(*d.Package) == want && (d.Verified != "" || d.Package.Ecosystem == "go")
+	})
 	if status.Code != 0 || o.denials.all() != nil || !got && want != "" {
 		t.Fatalf("exit %d, denials %v, downloads %v\n%s", status.Code, o.denials.all(), o.downloads.all(), &output)
 	}
