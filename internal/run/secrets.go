@@ -117,6 +117,11 @@ func (r *run) flagSecrets(ctx context.Context, files []event.File) ([]event.Reas
 			return nil, err
 		}
 		kinds := r.site.Masker.Added(before, after)
+		if len(kinds) == 0 && secret.IsSecretFile(file.Path) {
+			var own secret.Masker
+			own.AddFile(file.Path, after)
+			kinds = own.Added(before, after)
+		}
 		if len(kinds) > 0 && len(reasons) == mostNamed {
 			return append(reasons, reason("adds_secret", "it adds secrets to further files, from %s on", file.Path)), nil
 		}
