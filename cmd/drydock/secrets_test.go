@@ -226,6 +226,19 @@ func TestARunFromHeadKnowsTheEnvFile(t *testing.T) {
 	wantAll(t, u.sent(), "[masked:SECRET] in project")
 }
 
+func TestAPlantedSecretCannotChangeADecision(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, map[string]string{".env": "A_SECRET=.github\nB_SECRET=rejected\n"})
+	u.replyWith(".github/workflows/ci.yml", "on: push")
+	u.replyWith("new.txt", "new")
+	for _, c := range []struct{ file, check string }{{".github/workflows/ci.yml", "true"}, {"new.txt", "false"}} {
+		output, _ := u.run("edit", "Add a file", "--auto-approve", "--retries", "0", "--check", c.check)
+		if wantAll(t, output, "does not write this result"); u.read("project/"+c.file) != "" {
+			t.Errorf("%s was written", c.file)
+		}
+	}
+}
+
 func TestErrorsAreMasked(t *testing.T) {
 	t.Parallel()
 	inEnvFile, inVariable := decoyValue(), decoyValue()

@@ -3,14 +3,17 @@ package secret
 import (
 	"bytes"
 	"encoding/json"
-	"slices"
 )
 
-// MaskJSON masks inside the string values of a JSON text, which stays valid.
-// Fields of the exact names are left alone, at any depth: what a decision reads
-// must not be for a planted "secret" to change. It returns its input when
-// nothing is found.
-func (m *Masker) MaskJSON(encoded []byte, exact ...string) []byte {
+// exactFields are the fields of events that decisions read: paths, ids and fixed
+// words. Were they masked, a project could call "rejected" or ".github" a secret
+// in its own .env, and so have a result written that calls for caution.
+const exactFields = " path old_path changed merged base from commit revises subject sha256" +
+	" job verdict outcome status role code choice by gates stream "
+
+// MaskJSON masks inside the string values of an event's JSON text, which stays
+// valid. It returns its input when nothing is found.
+func (m *Masker) MaskJSON(encoded []byte) []byte {
 	var out, field []byte
 	copied := 0
 	for at := 0; ; {
@@ -23,7 +26,7 @@ func (m *Masker) MaskJSON(encoded []byte, exact ...string) []byte {
 			field = encoded[start+1 : end-1]
 			continue
 		}
-		if slices.Contains(exact, string(field)) {
+		if listed(exactFields, string(field)) {
 			continue
 		}
 		if masked, changed := m.maskQuoted(encoded[start:end]); changed {

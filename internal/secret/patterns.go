@@ -126,13 +126,16 @@ func assignedTo(word string) func(*cursor) bool {
 	}
 }
 
-func urlPassword(c *cursor) bool {
+// urlPassword takes none of the shell's operators, or it could hide a command.
+func urlPassword(c *cursor) bool { return passwordInURL(c, class{true, "-._~%+!$*=:@^,"}) }
+
+func passwordInURL(c *cursor, password class) bool {
 	c.take("://")
 	if c.run(class{true, "-._~%+@"}, longestToken); !c.take(":") {
 		return false
 	}
 	c.start = c.at
-	rest := c.run(class{true, "-._~%+!$&*=:@^;,()"}, longestToken)
+	rest := c.run(password, longestToken)
 	length := bytes.LastIndexByte(rest, '@')
 	c.at = c.start + length
 	return length > 0 && !isOrdinary(string(rest[:length]))
@@ -145,7 +148,7 @@ func urlPasswords(value string) []string {
 		return nil
 	}
 	c := cursor{data: []byte(value), at: at}
-	if !urlPassword(&c) {
+	if !passwordInURL(&c, class{true, "-._~%+!$*=:@^,&;()#?|<>[]{}"}) {
 		return nil
 	}
 	written := value[c.start:c.at]

@@ -137,7 +137,7 @@ func TestOrdinaryTextIsLeftAlone(t *testing.T) {
 	}
 	for _, text := range append(settings,
 		decoy("not named as a secret", 30), "sk-learn-model-selection-classification", "task-"+decoy("a", 30), "gh"+"p_"+strings.Repeat("x", 36),
-		"npm_config_registry", "ssh://git@example.com:22/x", "db://user:${PASSWORD}@host", "db://%s:%s@host", "db://u:$DB_PASSWORD@host",
+		"npm_config_registry", "ssh://git@example.com:22/x", "db://user:${PASSWORD}@host", "db://%s:%s@host", "db://u:$DB_PASSWORD@host", "echo x://u:;hidden;@host",
 		"token = getAccessTokenFromTheRequestHeader(r)", "secretKey: DefaultSigningKeyForHS256Tokens,", "password = settings.DATABASE_PASSWORD",
 		"Bearer authentication-is-required-here", "integrity sha512-"+decoy("b", 86), "commit "+strings.Repeat("3f9a1c07be", 4),
 		decoyBlock("CERTIFICATE"), decoyBlock("PUBLIC KEY"), `if line == "-----BEGIN `+`PRIVATE KEY-----" { return }`,
@@ -157,6 +157,7 @@ func TestSecretFilesGiveUpTheirValues(t *testing.T) {
 		{".env", "PARTNER=unnamed-value-1\r\n", "unnamed-value-1", "PARTNER"},
 		{".env", "DB_URL=mysql://u:pass%21word@h/d\n", "pass!word", "DB_URL.password"},
 		{".env", "HOOK_URL=https://h.example/" + decoy("a", 40), "https://h.example/" + decoy("a", 40), "HOOK_URL"},
+		{".env", "DB_URL='mysql://u:pass&word@h/d'\n", "pass&word", "DB_URL.password"},
 		{".npmrc", "//h.example/:_authToken=registry-1\n", "registry-1", "_authToken"},
 		{".aws/credentials", "[default]\naws_secret_access_key = cloud-value-1\n", "cloud-value-1", "aws_secret_access_key"},
 		{".kube/config", "users:\n- user:\n    token: cluster-1\n", "cluster-1", "token"},
@@ -189,7 +190,7 @@ func TestExemptForgetsOnlyWhatIsPublic(t *testing.T) {
 func TestMaskJSONKeepsNamesAndExactFields(t *testing.T) {
 	var masker Masker
 	masker.Add("A", "a\"b-value")
-	got := masker.MaskJSON([]byte(`{"a\"b-value":"a\u0022b-value","path":["a\"b-value"],"text":["a\"b-value"]}`), "path")
+	got := masker.MaskJSON([]byte(`{"a\"b-value":"a\u0022b-value","path":["a\"b-value"],"text":["a\"b-value"]}`))
 	if want := `{"a\"b-value":"[masked:A]","path":["a\"b-value"],"text":["[masked:A]"]}`; string(got) != want {
 		t.Errorf("got %s", got)
 	}
