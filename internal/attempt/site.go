@@ -48,17 +48,24 @@ type Withheld struct {
 	Ports []int
 }
 
+// SandboxFacts say how sandboxes work on a machine.
+type SandboxFacts struct {
+	Launcher string `json:"launcher"`
+	// Limiter is "cgroup" or "watchdog".
+	Limiter string `json:"limiter"`
+}
+
 // TrySandbox starts and stops an empty sandbox, so that a machine that cannot
 // have one is known before anything is paid for.
-func (s *Site) TrySandbox(ctx context.Context) error {
+func (s *Site) TrySandbox(ctx context.Context) (*SandboxFacts, error) {
 	slot, err := s.Environments.Acquire("trial")
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer slot.Release()
 	box, err := sandbox.Open(ctx, sandbox.Spec{Dir: slot.Home(), Home: slot.Home(), Workdir: s.Workdir, Launcher: s.Launcher})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return box.Close()
+	return &SandboxFacts{Launcher: box.Launcher(), Limiter: box.Enforcement()}, box.Close()
 }

@@ -1,5 +1,59 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"os"
+	"slices"
 
-func (a *app) doctorCommand() *cobra.Command { return &cobra.Command{Use: "doctor"} }
+	"github.com/spf13/cobra"
+
+	"drydock/internal/display"
+	"drydock/internal/doctor"
+	"drydock/internal/run"
+)
+
+func (a *app) doctorCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "doctor",
+		Short: "Try the ten guarantees on this machine",
+		Long: `Starts real sandboxes and tries to break each guarantee, on decoy files and
+servers that it sets up and removes. It needs no key, and touches no project.
+It exits 1 unless all of them hold.`,
+		Example: "  drydock doctor\n  drydock doctor --json",
+		Args:    arguments(0, 0),
+		RunE:    func(command *cobra.Command, _ []string) error { return a.doctor(command.Context()) },
+	}
+}
+
+func (a *app) doctor(ctx context.Context) error {
+	manager, err := a.open()
+	if err != nil {
+		return err
+	}
+	machine := doctor.Machine{Scratch: manager.CacheFolder(), Path: a.host.Getenv("PATH"), Launcher: manager.Config().Launcher}
+	if machine.Program, err = os.Executable(); err != nil {
+		return err
+	}
+	var report struct {
+		Sandbox    *run.SandboxFacts `json:"sandbox"`
+		Guarantees []doctor.Finding  `json:"guarantees"`
+	}
+	if report.Sandbox, machine.NoSandbox = manager.TrySandbox(ctx); report.Sandbox != nil {
+		a.talk().Line("Sandboxes start by the %s launcher, and are limited by a %s.\n", report.Sandbox.Launcher, report.Sandbox.Limiter)
+	}
+	err = doctor.Examine(ctx, machine, func(finding doctor.Finding) {
+		report.Guarantees = append(report.Guarantees, finding)
+		display.Finding(a.talk(), finding)
+	})
+	if err != nil {
+		return err
+	}
+	display.Fixes(a.talk(), report.Guarantees)
+	if a.json {
+		err = a.printJSON(report)
+	}
+	if err == nil && slices.ContainsFunc(report.Guarantees, func(f doctor.Finding) bool { return f.State != doctor.Holds }) {
+		return exitCode(exitFailed)
+	}
+	return err
+}

@@ -4,13 +4,11 @@ import (
 	"cmp"
 	"context"
 	"path"
-	"path/filepath"
 	"slices"
 
 	"github.com/bmatcuk/doublestar/v4"
 
 	"drydock/internal/attempt"
-	"drydock/internal/environment"
 	"drydock/internal/event"
 	"drydock/internal/fault"
 	"drydock/internal/ledger"
@@ -126,10 +124,8 @@ func (m *Manager) newRun(ctx context.Context, state *State, project string, user
 	r := &run{journal: &journal{manager: m, user: user, state: state, masker: m.newMasker()}, ownedAfter: state.seq}
 	r.site = &attempt.Site{
 		Repo: store, Trees: attempt.NewTrees(store), Masker: r.masker, Withheld: r.describeWithheld,
-		Environments: environment.Store{
-			Root: filepath.Join(m.home.Cache, "environments"), Project: storeName(project), CapBytes: int64(m.config.EnvironmentsGB * (1 << 30)),
-		},
-		Toolchain: toolchain, Launcher: m.config.Launcher, Workdir: path.Join("/workspace", shortName(project)),
+		Environments: m.environments(storeName(project)),
+		Toolchain:    toolchain, Launcher: m.config.Launcher, Workdir: path.Join("/workspace", shortName(project)),
 		Installed: func(program string) bool { return installed(toolchain.Env, program) },
 	}
 	return r, nil
@@ -174,7 +170,8 @@ func (r *run) plan(ctx context.Context, request Request) (event.RunStarted, erro
 	if err := r.checkSelection(ctx, spec); err != nil || spec.Job == event.JobExec || spec.NoRun || len(spec.Recipe.Checks) == 0 {
 		return spec, err
 	}
-	return spec, r.site.TrySandbox(ctx)
+	_, err = r.site.TrySandbox(ctx)
+	return spec, err
 }
 
 func (r *run) chooseBase(ctx context.Context, request Request, spec *event.RunStarted) error {
