@@ -99,7 +99,7 @@ func (b *box) run(s step) (event.CommandFinished, error) {
 	if result.Limit != "" {
 		result.Detail += " (" + result.Limit + ")"
 	}
-	if result.Outcome == event.Failed {
+	if result.Outcome == event.Failed && !b.reported {
 		b.explain(&result)
 	}
 	return result, b.manager.Record(b.ctx, result)

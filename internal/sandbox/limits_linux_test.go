@@ -189,7 +189,8 @@ func TestOnlyWhatACommandAddsCounts(t *testing.T) {
 
 func TestAnotherProgramFillingTheDiskKillsNothing(t *testing.T) {
 	conform(t, func(t *testing.T, spec Spec) {
-		succeed(t, open(t, spec), shell(big+" >old; sleep 0.02"))
+		succeed(t, open(t, spec), shell(big+" >old; mkdir locked; chmod 0 locked; sleep 0.02"))
+		t.Cleanup(func() { _ = os.Remove(spec.Dir + "/locked") })
 		spec.Limits.MaxDisk = lowLimit
 		s := open(t, spec)
 		var out transcript

@@ -92,11 +92,11 @@ func (m *memoryMeter) exceedsNow(limit int64) (bool, error) {
 	if err != nil || bound <= limit {
 		return false, err
 	}
-	held, err := m.proc.namelessFiles(processes)
-	if err != nil {
-		return false, err
-	}
 	private, err := m.privateUse(processes)
+	if err != nil || private > limit {
+		return err == nil, err
+	}
+	held, err := m.proc.namelessFiles(processes)
 	if err != nil {
 		return false, err
 	}

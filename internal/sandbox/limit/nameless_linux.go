@@ -18,16 +18,22 @@ func idOf(file *unix.Statx_t) fileID {
 
 func sizeOf(file *unix.Statx_t) int64 { return int64(file.Blocks) * 512 }
 
-const statFields = unix.STATX_BASIC_STATS | unix.STATX_BTIME
+const (
+	statFields = unix.STATX_BASIC_STATS | unix.STATX_BTIME
+	// mostDescriptors keeps a sandbox from making one look last as long as it likes.
+	mostDescriptors = 100_000
+)
 
 // nameless are the files that processes hold open and no folder lists: memfds,
 // and deleted ones. Seccomp sees to it that a process's threads share one table of them.
 type nameless struct {
 	files map[fileID]*unix.Statx_t
-	// concealed says that a process keeps its files from view, as one does whose program is unreadable.
+	// concealed says that a process keeps its files from view, by running a
+	// program that it may not read, or by having too many.
 	concealed bool
 	// inTransit says that files wait in a socket, where they cannot be measured.
-	inTransit bool
+	inTransit   bool
+	descriptors int
 }
 
 func (p *procFS) namelessFiles(processes []process) (nameless, error) {
@@ -39,7 +45,7 @@ func (p *procFS) namelessFiles(processes []process) (nameless, error) {
 			one.status, err = p.read(one.dir + "/status")
 			held.concealed = held.concealed || one.hasMemory()
 		}
-		if err != nil {
+		if err != nil || held.descriptors > mostDescriptors {
 			return held, err
 		}
 	}
@@ -48,6 +54,10 @@ func (p *procFS) namelessFiles(processes []process) (nameless, error) {
 
 func (p *procFS) addNameless(held *nameless, owner process) error {
 	fds, err := p.numbers(owner.dir + "/fd")
+	if held.descriptors += len(fds); held.descriptors > mostDescriptors {
+		held.concealed = true
+		return err
+	}
 	var file unix.Statx_t
 	for _, fd := range fds {
 		err := unix.Statx(p.dir, owner.dir+"/fd/"+fd, unix.AT_STATX_DONT_SYNC, statFields, &file)
