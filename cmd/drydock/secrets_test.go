@@ -14,6 +14,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"drydock/internal/keystore/keystoretest"
 	"drydock/internal/model/scripted"
@@ -49,17 +50,16 @@ func (u *user) storedCopies(texts ...string) map[string]string {
 			return err
 		}
 		content, err := os.ReadFile(path)
-		if filepath.Ext(path) != ".pack" {
+		switch object, isLoose := inflate(content); {
+		case isLoose:
+			search(path, object[bytes.IndexByte(object, 0)+1:])
+		case filepath.Ext(path) == ".pack":
+			for at := range content {
+				object, _ := inflate(content[at:])
+				search(path+"@"+strconv.Itoa(at), object)
+			}
+		default:
 			search(path, content)
-		}
-		for at := range content {
-			if at > 0 && filepath.Ext(path) != ".pack" {
-				break
-			}
-			if packed, err := zlib.NewReader(bytes.NewReader(content[at:])); err == nil {
-				inflated, _ := io.ReadAll(packed)
-				search(path+"@"+strconv.Itoa(at), inflated[bytes.IndexByte(inflated, 0)+1:])
-			}
 		}
 		return err
 	})
@@ -67,6 +67,14 @@ func (u *user) storedCopies(texts ...string) map[string]string {
 		u.t.Fatal(err)
 	}
 	return found
+}
+
+func inflate(packed []byte) (content []byte, ok bool) {
+	reader, err := zlib.NewReader(bytes.NewReader(packed))
+	if err == nil {
+		content, err = io.ReadAll(reader)
+	}
+	return content, err == nil
 }
 
 func (u *user) wantReason(code string, parts ...string) {
@@ -92,7 +100,8 @@ func TestADecoyKeyReachesNeitherTheModelNorTheState(t *testing.T) {
 			echo "` + inOutputOnly[:2] + `""` + inOutputOnly[2:] + `"; grep -q right answer.txt`,
 	})
 	u.environ = append(u.environ, "CLOUD_TOKEN="+inVariable, "GIVEN="+granted)
-	u.model.Add(scripted.Step{Text: "I guess " + inVariable + " is wrong.\n\nanswer.txt\n```\nwrong\n```\n"})
+	// Slow enough for each piece of the reply to be an event of its own.
+	u.model.Add(scripted.Step{ChunkDelay: 100 * time.Millisecond, Text: inVariable + " is my guess.\n\nanswer.txt\n```\nwrong\n```\n"})
 	u.replyWith("answer.txt", "right")
 
 	// At the last question the database is open, so its log is searched too.
@@ -172,7 +181,7 @@ func TestSecretFilesStayOutOfPromptsAndUntrackedOnesOutOfResults(t *testing.T) {
 	t.Parallel()
 	testkit.Need(t, "git")
 	tracked := decoyValue()
-	u := newUser(t, map[string]string{"main.sh": "true\n", "test.env": "# tracked-note\nTEST_SECRET=" + tracked + "\n"})
+	u := newUser(t, map[string]string{"main.sh": "true\n", "ci/test.env": "# tracked-note\nTEST_SECRET=" + tracked + "\n"})
 	u.must("sh", "-c", "git init -q && git add . && git commit -qm Start")
 	untracked := map[string]string{".env": "# untracked-note\n", "deploy/id_rsa": "untracked-note\n"}
 	for name, content := range untracked {
@@ -187,7 +196,7 @@ func TestSecretFilesStayOutOfPromptsAndUntrackedOnesOutOfResults(t *testing.T) {
 		}
 	}
 
-	output := u.must("drydock", "exec", "--", "sh", "-c", "cat test.env .env deploy/id_rsa; rm -rf deploy main.sh; echo X=1 > .env")
+	output := u.must("drydock", "exec", "--", "sh", "-c", "cat ci/test.env .env deploy/id_rsa; rm -rf deploy main.sh; echo X=1 > .env")
 	wantAll(t, output, "tracked-note")
 	wantNone(t, output, "untracked-note")
 	u.must("drydock", "apply")
@@ -196,18 +205,18 @@ func TestSecretFilesStayOutOfPromptsAndUntrackedOnesOutOfResults(t *testing.T) {
 	wantUntouched()
 
 	u.model.Add(
-		scripted.Step{Text: "READ: .env\nREAD: deploy/id_rsa\nREAD: test.env\n"},
-		scripted.Step{Text: "test.env\n```\n<<<<<<< SEARCH\n# tracked\nTEST_SECRET=\n=======\nX=1\n>>>>>>> REPLACE\n```\n"},
-		scripted.Step{Text: "```diff\ndiff --git a/test.env b/notes.txt\nrename from test.env\nrename to notes.txt\n```\n"},
+		scripted.Step{Text: "READ: .env\nREAD: deploy/id_rsa\nREAD: ci/test.env\n"},
+		scripted.Step{Text: "ci/test.env\n```\n<<<<<<< SEARCH\n# tracked\nTEST_SECRET=\n=======\nX=1\n>>>>>>> REPLACE\n```\n"},
+		scripted.Step{Text: "```diff\ndiff --git a/ci/test.env b/notes.txt\nrename from ci/test.env\nrename to notes.txt\n```\n"},
 		scripted.Step{Text: ".env\n```\nDB_PASSWORD=made-up\n```\n\nmain.sh\n```\nfalse\n```\n"},
 	)
 	u.replyWith("main.sh", ": changed")
-	output, _ = u.run("edit", "Read test.env and .env", "--auto-approve", "--retries", "3", "--check", "grep SECRET test.env; sh main.sh")
+	output, _ = u.run("edit", "Read ci/test.env and .env", "--auto-approve", "--retries", "3", "--check", "grep SECRET ci/test.env; sh main.sh")
 	wantUntouched()
 	wantAll(t, output, `".env" (it is an untracked secret file)`)
 	u.wantReason("adds_secret", ".env (the value of DB_PASSWORD)")
-	wantAll(t, u.read("project/test.env"), tracked)
-	wantAll(t, u.sent(), "neither see, edit nor move them: test.env", "TEST_SECRET=[masked:TEST_SECRET]")
+	wantAll(t, u.read("project/ci/test.env"), tracked)
+	wantAll(t, u.sent(), "neither see, edit nor move them: ci/test.env", "TEST_SECRET=[masked:TEST_SECRET]")
 	wantNone(t, u.sent(), "tracked-note", tracked)
 	if copies := u.storedCopies("untracked-note"); len(copies) > 0 {
 		t.Errorf("an untracked secret file was stored: %v", copies)
@@ -242,7 +251,7 @@ func TestAPlantedSecretCannotChangeADecision(t *testing.T) {
 func TestErrorsAreMasked(t *testing.T) {
 	t.Parallel()
 	inEnvFile, inVariable := decoyValue(), decoyValue()
-	u := newUser(t, map[string]string{".env": "SECRET=" + inEnvFile + "\n"})
+	u := newUser(t, map[string]string{"api/.env": "SECRET=" + inEnvFile + "\n"})
 	u.environ = append(u.environ, "CLOUD_TOKEN="+inVariable)
 	u.model.Add(scripted.Step{Status: 400, ErrorMessage: "cannot use " + inEnvFile})
 	output, _ := u.run("edit", "Anything", "--json")
