@@ -105,8 +105,10 @@ func (m *Manager) resolveModel(ctx context.Context, name string) (model.Target, 
 	overrides := modelOverrides(m.config)
 	logins, err := m.keys().List()
 	// An exported key chooses the default provider, and outlives a damaged store.
-	if target, unset := model.Resolve(name, m.Getenv, overrides); unset == nil && target.Key != "" && (name == "" || err != nil) {
-		return target, nil
+	if name == "" || err != nil {
+		if exported, _ := model.Resolve(name, m.Getenv, overrides); exported.Key != "" {
+			return exported, nil
+		}
 	}
 	if err != nil {
 		return model.Target{}, err

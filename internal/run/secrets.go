@@ -65,14 +65,17 @@ func (m *Manager) Mask(message string) string {
 }
 
 // learnSecrets is called once the base is known, before anything is recorded or
-// sent. Tracked secret files count too, since a check can print them.
+// sent. Tracked secret files count too, since a check can print them to the
+// model. An exec has no model, and is spared the listing of a large tree.
 func (r *run) learnSecrets(spec event.RunStarted) {
-	masker, ctx := r.site.Masker, context.Background()
+	masker := r.site.Masker
 	learnProjectSecrets(masker, spec.Project, spec.Withheld)
-	tree, _ := r.site.Trees.At(ctx, spec.Base) // Without its base, the run's first step fails.
-	for _, file := range tree.Paths {
-		if secret.IsSecretFile(file) {
-			masker.AddFile(file, []byte(tree.Read(file)))
+	if spec.Job != event.JobExec {
+		tree, _ := r.site.Trees.At(context.Background(), spec.Base) // Without its base, the run's first step fails.
+		for _, file := range tree.Paths {
+			if secret.IsSecretFile(file) {
+				masker.AddFile(file, []byte(tree.Read(file)))
+			}
 		}
 	}
 	for _, public := range []string{spec.Project, spec.Model} {
