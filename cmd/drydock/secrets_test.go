@@ -315,3 +315,15 @@ func TestAKeyInTheKeyringIsUsedAndMasked(t *testing.T) {
 	u.must("drydock", "edit", "Add a file", "--no-run")
 	wantAll(t, u.sent(), "[masked:openai-key]")
 }
+
+func TestASecretInACommandRunsButIsNotStored(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, map[string]string{"notes.txt": "old\n"})
+	u.replyWith("notes.txt", "new")
+	u.must("drydock", "edit", "Mend it", "--check", "printf %s "+testKey+" | grep -q ^sk-decoy")
+	wantNone(t, u.must("drydock", "audit", "export"), testKey)
+	output, code := u.run("revise", "Again")
+	if wantAll(t, output, "held a secret", "--check"); code != 2 || len(u.model.Requests()) != 1 {
+		t.Errorf("a masked check was taken up, with exit code %d", code)
+	}
+}

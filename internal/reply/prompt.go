@@ -40,6 +40,12 @@ func Fenced(path, text string) string {
 	return heading + "\n" + marks + info + "\n" + joinLines(body) + marks + "\n"
 }
 
+// Quoted renders text that is no file, in a fence that nothing in it can close.
+func Quoted(text string) string {
+	marks := strings.Repeat("`", max(3, longestBacktickRun(text)+1))
+	return marks + "\n" + joinLines(splitLines(text)) + marks + "\n"
+}
+
 // readsAsFile fails for an odd name, and for text that looks like an edit.
 func readsAsFile(path string, body []string) bool {
 	edits := block{intro: []string{path}, body: body}.edits("")

@@ -9,6 +9,7 @@ import (
 	"drydock/internal/event"
 	"drydock/internal/fault"
 	"drydock/internal/policy"
+	"drydock/internal/secret"
 	"drydock/internal/stack"
 )
 
@@ -34,6 +35,9 @@ func (r *run) chooseRecipe(ctx context.Context, request Request, config policy.P
 		recipe.Checks = typed(request.Checks...)
 	case request.Revises != nil && request.Revises.Spec.Job != event.JobExec:
 		*recipe = request.Revises.Spec.Recipe
+		if err := checkUnmasked(*recipe, "Name the checks again with --check."); err != nil {
+			return err
+		}
 		stacks = nil
 	case len(config.Checks) > 0:
 		recipe.Checks = typed(config.Checks...)
@@ -75,6 +79,17 @@ func (r *run) detectChecks(ctx context.Context, spec *event.RunStarted, tree sta
 		spec.Recipe.Checks = append(spec.Recipe.Checks, stack.StartCheck())
 	}
 	return err
+}
+
+// checkUnmasked refuses a recipe from the record that had a secret typed into it.
+func checkUnmasked(recipe event.Recipe, fix string) error {
+	for _, command := range slices.Concat(recipe.Setup, recipe.Checks) {
+		if secret.HasPlaceholder(command.Text) {
+			return fault.Usage("masked_command", "`%s` held a secret, which was not stored, so it cannot be run again", command.Text).
+				WithFix("%s Pass secrets with --env NAME, and not in a command's text.", fix)
+		}
+	}
+	return nil
 }
 
 func addSetup(recipe *event.Recipe, stacks []stack.Stack) {

@@ -89,6 +89,9 @@ func (m *Manager) Resume(ctx context.Context, id string, with Resumption, user U
 	if state.Finished {
 		return state, nil
 	}
+	if err := checkUnmasked(state.Spec.Recipe, "Start a new run."); err != nil && state.Judged == nil {
+		return nil, err
+	}
 	r, err := m.newRun(ctx, state, state.Spec.Project, user)
 	if err != nil {
 		return nil, err

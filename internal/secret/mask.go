@@ -147,3 +147,6 @@ func (m *Masker) Added(before, after []byte) []string {
 }
 
 func numbered(name string, number int) string { return placeholder(name + "#" + strconv.Itoa(number)) }
+
+// HasPlaceholder reports whether something was masked in a text.
+func HasPlaceholder(s string) bool { return strings.Contains(s, placeholderStart) }

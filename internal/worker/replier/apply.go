@@ -27,7 +27,7 @@ func (j *job) apply(answer string) (*event.Unusable, error) {
 		for _, problem := range refusal.Problems {
 			j.asked = append(j.asked, problem.Path)
 		}
-		return unusable(refusal.Error(), refusal.Feedback())
+		return unusable(strings.ReplaceAll(refusal.Error(), "\n", "; "), refusal.Feedback())
 	}
 	if err != nil {
 		return nil, err
