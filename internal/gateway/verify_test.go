@@ -108,7 +108,7 @@ func TestWrongHashIsNeitherDeliveredNorCached(t *testing.T) {
 				v := w.visit()
 				if response, err := v.client.Get(p.url()); err == nil {
 					got, err := io.ReadAll(response.Body)
-					if response.Body.Close(); response.StatusCode != 403 && (err == nil || len(got) > len(forged)-heldBackBytes) {
+					if response.Body.Close(); response.StatusCode != http.StatusForbidden && (err == nil || len(got) > len(forged)-heldBackBytes) {
 						t.Errorf("%s: %d of %d bytes arrived, then %v", name, len(got), len(forged), err)
 					}
 				}

@@ -23,7 +23,8 @@ var _ attempt.Bookkeeper = seam{}
 
 // Dependencies implements attempt.Bookkeeper.
 func (s seam) Dependencies(ctx context.Context, commit string) (attempt.Dependencies, error) {
-	spec := s.state.Spec
+	// Trees keep the context that first read them, and a sandbox's ends before the run's.
+	ctx, spec := context.WithoutCancel(ctx), s.state.Spec
 	base, err := s.site.Trees.At(ctx, spec.Base)
 	if err != nil {
 		return attempt.Dependencies{}, err

@@ -45,12 +45,13 @@ func jsonMembers(body io.Reader, path ...string) []jsonMember {
 		if opening != json.Delim('{') && opening != json.Delim('[') {
 			return err == nil
 		}
-		for ok := true; decoder.More(); {
+		for decoder.More() {
 			var key string
 			if opening == json.Delim('{') {
 				token, _ := decoder.Token()
 				key, _ = token.(string)
 			}
+			var ok bool
 			switch path[0] {
 			case "*":
 				ok = descend(key, path[1:])
