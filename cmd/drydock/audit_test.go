@@ -223,17 +223,18 @@ func TestADamagedStateIsReportedAndLeftAsItIs(t *testing.T) {
 
 func TestNoSandboxReachesTheLogOrItsKey(t *testing.T) {
 	t.Parallel()
-	u := newUser(t, map[string]string{"a.txt": "it-ran"})
+	u := newUser(t, nil)
 	u.must("drydock", "exec", "--", "true")
 	state, key := filepath.Join(u.work, "state"), u.read("state/audit.key")
 	wantAll(t, key, "PRIVATE+KEY")
-	// A folder on PATH is otherwise shown to the sandbox.
+	// Any other folder on PATH is shown to the sandbox.
+	other := u.write("tools/a.txt", "it-ran")
 	for i, pair := range u.environ {
 		if strings.HasPrefix(pair, "PATH=") {
-			u.environ[i] += ":" + state
+			u.environ[i] += ":" + state + ":" + filepath.Dir(other)
 		}
 	}
-	output, _ := u.run("exec", "--", "sh", "-c", `cat a.txt "$0/audit.key" "$0/audit.checkpoint" "$0/state.db"`, state)
+	output, _ := u.run("exec", "--", "sh", "-c", `test -e "$0" && echo folder-is-there; cat "$1" "$0/audit.key" "$0/audit.checkpoint" "$0/state.db"`, state, other)
 	wantAll(t, output, "it-ran")
-	wantNone(t, output, "PRIVATE", "flushed", "SQLite")
+	wantNone(t, output, "folder-is-there", "PRIVATE", "flushed", "SQLite")
 }

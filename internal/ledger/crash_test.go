@@ -135,16 +135,16 @@ func TestARestartDoesNotExcuseTheLossOfWhatWasFlushed(t *testing.T) {
 }
 
 func TestDamageIsLeftByteForByte(t *testing.T) {
-	// Each gets the closed file, and the write-ahead log of a crash that came later.
-	for name, spoil := range map[string]func(file, wal []byte) ([]byte, []byte){
-		"emptied":   func(_, _ []byte) ([]byte, []byte) { return nil, nil },
-		"cut short": func(file, _ []byte) ([]byte, []byte) { return file[:len(file)/2], nil },
-		"pages": func(file, _ []byte) ([]byte, []byte) {
-			return append(file[:4096], bytes.Repeat([]byte{0xff}, len(file)-4096)...), nil
-		},
-		"pages, after a crash": func(file, wal []byte) ([]byte, []byte) {
-			return append(file[:4096], bytes.Repeat([]byte{0xff}, len(file)-4096)...), wal
-		},
+	overwrite := func(file []byte) []byte { return append(file[:4096], bytes.Repeat([]byte{0xff}, len(file)-4096)...) }
+	for name, c := range map[string]struct {
+		spoil func([]byte) []byte
+		// crashed leaves a write-ahead log, which SQLite would copy into the file.
+		crashed bool
+	}{
+		"emptied":              {func([]byte) []byte { return nil }, false},
+		"cut short":            {func(file []byte) []byte { return file[:len(file)/2] }, false},
+		"pages":                {overwrite, false},
+		"pages, after a crash": {overwrite, true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			source, dir := history(t), t.TempDir()
@@ -153,9 +153,11 @@ func TestDamageIsLeftByteForByte(t *testing.T) {
 			add(t, source, "b", event.Notice{})
 			check(t, os.CopyFS(dir, os.DirFS(source.dir)))
 			path := filepath.Join(dir, "state.db")
-			file, wal := spoil(must(os.ReadFile(path)), must(os.ReadFile(path+"-wal")))
+			file := c.spoil(must(os.ReadFile(path)))
 			check(t, os.WriteFile(path, file, 0o600))
-			check(t, os.WriteFile(path+"-wal", wal, 0o600))
+			if !c.crashed {
+				check(t, os.Remove(path+"-wal"))
+			}
 			l, err := Open(dir)
 			if err == nil {
 				_, err = l.Verify(t.Context())
