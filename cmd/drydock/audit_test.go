@@ -147,7 +147,8 @@ func TestEveryKindOfActionIsOnRecord(t *testing.T) {
 	const none, run, attempt = `/0`, `\w+/0`, `\w+main/1`
 	entries := u.auditLog()
 	for name, want := range map[string]struct{ kind, scope, data string }{
-		"model call":      {"model.calling", attempt, `"model":"openai/.*"url":"http.*Add a file`},
+		"model call":      {"model.calling", attempt, `"model":"openai/.*"url":"http.*"credential":true.*Add a file`},
+		"model list":      {"network.requesting", none, `/v1/models","credential":true`},
 		"command":         {"command.started", attempt, `"command":"make test"`},
 		"answer":          {"gate.answered", run, `"write".*"by":"question"`},
 		"answer by flag":  {"gate.answered", run, `"packages".*"by":"flag"`},

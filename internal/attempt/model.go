@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"net/url"
 	"time"
 
 	"drydock/internal/event"
@@ -33,12 +34,26 @@ func (c Models) transport(masker *secret.Masker, observer inference.Observer) (h
 }
 
 // Probe returns the target as its endpoint describes it. It makes no model call.
-func (c Models) Probe(ctx context.Context, masker *secret.Masker) (model.Target, error) {
+func (c Models) Probe(ctx context.Context, masker *secret.Masker, record func(event.Payload) error) (model.Target, error) {
 	transport, err := c.transport(masker, noCalls{})
 	if err != nil {
 		return model.Target{}, err
 	}
-	return model.Probe(ctx, c.Target, transport), nil
+	return model.Probe(ctx, c.Target, recordedFirst{transport, record, c.Target.Key != ""}), nil
+}
+
+type recordedFirst struct {
+	next   http.RoundTripper
+	record func(event.Payload) error
+	hasKey bool
+}
+
+func (r recordedFirst) RoundTrip(request *http.Request) (*http.Response, error) {
+	shown := url.URL{Scheme: request.URL.Scheme, Host: request.URL.Host, Path: request.URL.Path}
+	if err := r.record(event.Requesting{Method: request.Method, URL: shown.String(), Credential: r.hasKey}); err != nil {
+		return nil, err
+	}
+	return r.next.RoundTrip(request)
 }
 
 type noCalls struct{}
@@ -159,7 +174,7 @@ func (m meter) Calling(ctx context.Context, call inference.Call) error {
 		return fault.New("budget", "out of budget: a reply broke off, and asking again could overspend").
 			WithFix("Resume the run, with a higher --max-cost or --max-tokens if need be.")
 	}
-	return m.manager.Record(ctx, event.ModelCalling{Model: m.Target.String(), URL: call.URL, Body: string(call.Body)})
+	return m.manager.Record(ctx, event.ModelCalling{Model: m.Target.String(), URL: call.URL, Credential: m.Target.Key != "", Body: string(call.Body)})
 }
 
 func (m meter) Called(ctx context.Context, result inference.Result) {

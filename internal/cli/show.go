@@ -25,7 +25,11 @@ func (a *app) showCommand() *cobra.Command {
 			if a.report = new(state.Report()); !a.json {
 				display.Run(a.console.Out, *a.report)
 			}
-			return nil
+			notice, err := a.manager.ExpiryNotice(state.ID)
+			if notice != "" {
+				a.talk().Line("%s", notice)
+			}
+			return err
 		},
 	}
 }

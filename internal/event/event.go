@@ -50,7 +50,7 @@ var payloadTypes = sync.OnceValue(func() map[string]reflect.Type {
 	for _, p := range []Payload{
 		RunStarted{}, RunResumed{}, RunParked{}, RunInterrupted{}, RunJudged{}, RunFinished{},
 		Notice{}, Guided{}, StopAsked{}, Granted{}, Applying{}, Applied{}, Undoing{}, Undone{},
-		Question{}, Answer{}, KeyStored{}, KeyRemoved{}, Trusted{}, Revoked{},
+		Question{}, Answer{}, KeyStored{}, KeyRemoved{}, Trusted{}, Revoked{}, Remembered{}, Expired{}, Gap{},
 		AttemptStarted{}, AttemptFinished{}, ModelCalling{}, ModelMetered{}, ModelText{}, ModelRetrying{}, ModelReplied{},
 		CommandStarted{}, Output{}, ProgramStarted{}, CommandFinished{}, Requesting{}, Downloaded{}, Denied{}, Verified{},
 	} {

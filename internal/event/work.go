@@ -34,7 +34,9 @@ type Unusable struct {
 type ModelCalling struct {
 	Model string `json:"model"`
 	URL   string `json:"url"`
-	Body  string `json:"body"`
+	// Credential says that the user's key is attached.
+	Credential bool   `json:"credential,omitempty"`
+	Body       string `json:"body"`
 }
 
 // Kind implements Payload.

@@ -19,7 +19,7 @@ func (r *run) chooseModel(ctx context.Context, name string, limits policy.Limits
 	}
 	addKey(r.site.Masker, target.Provider+"-key", target.Key)
 	models := attempt.Models{Adapters: m.Adapters, Target: target, Getenv: m.Getenv, StallTimeout: m.config.StallTimeout.Duration}
-	if models.Target, err = models.Probe(ctx, r.site.Masker); err != nil {
+	if models.Target, err = models.Probe(ctx, r.site.Masker, m.note); err != nil {
 		return err
 	}
 	if limits.MaxCost > 0 && models.Target.Price == nil {
