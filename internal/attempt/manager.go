@@ -22,6 +22,8 @@ type Manager interface {
 	Reserve(ctx context.Context, request Reservation) (int, error)
 	// Guidance returns the user's advice that arrived since the last call.
 	Guidance(ctx context.Context) ([]string, error)
+	// Dependencies tells how the downloads of a sandbox on the commit relate to the project.
+	Dependencies(ctx context.Context, commit string) (Dependencies, error)
 }
 
 // Reservation is the expected size and price of one model request.

@@ -12,13 +12,6 @@ import (
 	"drydock/internal/stack"
 )
 
-// Bookkeeper is a Manager that knows the project from before the run. Under any
-// other, every package counts as new.
-type Bookkeeper interface {
-	// Dependencies describes the packages for a sandbox on the commit.
-	Dependencies(ctx context.Context, commit string) (Dependencies, error)
-}
-
 // Dependencies tell how a download relates to the project.
 type Dependencies struct {
 	// Before is what the base names, and Direct what the sandbox's commit declares.
@@ -88,10 +81,7 @@ func (n *network) Downloaded(_ context.Context, d gateway.Download) {
 func (n *network) describe(d gateway.Download) event.Downloaded {
 	n.reading.Do(func() {
 		var err error
-		if keeper, ok := n.box.manager.(Bookkeeper); ok {
-			n.dependencies, err = keeper.Dependencies(n.box.ctx, n.box.commit)
-		}
-		if err != nil {
+		if n.dependencies, err = n.box.manager.Dependencies(n.box.ctx, n.box.commit); err != nil {
 			n.box.stop(err)
 		}
 	})

@@ -36,7 +36,7 @@ func (t *Trees) At(ctx context.Context, commit string) (stack.Tree, error) {
 		if known, ok := texts.Load(path); ok {
 			return known.(string)
 		}
-		data, _ := t.repo.ReadFile(ctx, commit, path)
+		data, _ := t.repo.ReadFile(context.WithoutCancel(ctx), commit, path) // the tree outlives its first caller
 		decoded, _ := text.Decode(data)
 		texts.Store(path, decoded)
 		return decoded

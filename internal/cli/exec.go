@@ -71,7 +71,12 @@ func (w *work) finishExec(state *run.State, err error) error {
 	}
 	if result.Outcome == event.Passed {
 		for _, denied := range state.Denials {
-			say(denied.Message + " (to allow it: " + run.GrantFlags(event.Obstacle(denied)) + ")")
+			say(run.WithGrant(event.Obstacle(denied)).Message)
+		}
+	}
+	for _, reason := range state.Judged.Reasons {
+		if reason.Code == run.CodeYoungPackage || reason.Code == run.CodeAgeUnknown {
+			say(reason.Message)
 		}
 	}
 	w.suggestGrants(state)

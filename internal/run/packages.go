@@ -13,18 +13,20 @@ import (
 	"drydock/internal/stack"
 )
 
+// The reasons that flag a new dependency.
+const (
+	CodeYoungPackage = "young_package"
+	CodeAgeUnknown   = "package_age_unknown"
+)
+
 const (
 	// youngAge is about how long registries take to find and remove a malicious release.
 	youngAge        = 7 * 24 * time.Hour
 	parallelLookups = 8
 )
 
-var _ attempt.Bookkeeper = seam{}
-
-// Dependencies implements attempt.Bookkeeper.
 func (s seam) Dependencies(ctx context.Context, commit string) (attempt.Dependencies, error) {
-	// Trees keep the context that first read them, and a sandbox's ends before the run's.
-	ctx, spec := context.WithoutCancel(ctx), s.state.Spec
+	spec := s.state.Spec
 	base, err := s.site.Trees.At(ctx, spec.Base)
 	if err != nil {
 		return attempt.Dependencies{}, err
@@ -65,9 +67,9 @@ func (r *run) flagAge(ctx context.Context, d event.Downloaded) event.Reason {
 	published, err := r.site.Gateway.Published(ctx, requestRecorder{r.current()}, gateway.Package(d.Package), d.Registry, d.URL)
 	switch {
 	case err != nil:
-		return reason("package_age_unknown", "%s %s is a new dependency, and its age could not be checked: %v", d.Name, d.Version, err)
+		return reason(CodeAgeUnknown, "%s %s is a new dependency, and its age could not be checked: %v", d.Name, d.Version, err)
 	case time.Since(published) < youngAge:
-		return reason("young_package", "%s %s is a new dependency that was published less than a week ago, on %s",
+		return reason(CodeYoungPackage, "%s %s is a new dependency that was published less than a week ago, on %s",
 			d.Name, d.Version, published.UTC().Format(time.DateOnly))
 	}
 	return event.Reason{}

@@ -84,12 +84,17 @@ func failedReasons(s *State, failure event.CommandFinished) []event.Reason {
 func blockedReasons(failure event.CommandFinished) []event.Reason {
 	reasons := []event.Reason{reason("check_blocked", "`%s` %s", failure.Command, failure.Detail)}
 	for _, obstacle := range failure.Obstacles {
-		if flags := GrantFlags(obstacle); flags != "" {
-			obstacle.Message += " (to allow it: " + flags + ")"
-		}
-		reasons = append(reasons, obstacle.Reason)
+		reasons = append(reasons, WithGrant(obstacle))
 	}
 	return reasons
+}
+
+// WithGrant is an obstacle's reason, with the flags that would remove it, if any would.
+func WithGrant(obstacle event.Obstacle) event.Reason {
+	if flags := GrantFlags(obstacle); flags != "" {
+		obstacle.Message += " (to allow it: " + flags + ")"
+	}
+	return obstacle.Reason
 }
 
 // GrantFlags is the command-line text that would remove the obstacles.

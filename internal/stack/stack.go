@@ -69,7 +69,9 @@ func Detect(tree Tree, installed Installed) []Stack {
 const RunScript = "run.sh"
 
 // StartCheck is the check that the project's program starts.
-func StartCheck() event.Command { return event.Command{Text: "bash " + RunScript, Starts: true, Script: RunScript} }
+func StartCheck() event.Command {
+	return event.Command{Text: "bash " + RunScript, Starts: true, Script: RunScript}
+}
 
 // Toolchains lists the programs that come with a language, and that no script
 // can be expected to install or do without.
