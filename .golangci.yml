@@ -10,7 +10,7 @@ linters:
       # Imports point down the table in docs/architecture.md. Tests may reach across.
       rules:
         rules-are-pure:
-          files: ["**/internal/{fault,policy,secret,reply,event,text,stack}/**", "!$test"]
+          files: ["**/internal/{fault,policy,secret,reply,event,text,stack,audit}/**", "!$test"]
           list-mode: strict
           allow:
             - $gostd
@@ -22,25 +22,25 @@ linters:
             - drydock/internal/policy
             - drydock/internal/text
         parts-do-not-look-up:
-          files: ["**/internal/{sandbox,gateway,repo,model,ledger,lockfile}/**", "!$test"]
+          files: ["**/internal/{sandbox,gateway,repo,model,ledger,keystore,lockfile}/**", "!$test"]
           deny:
             - { pkg: drydock/internal/environment, desc: parts are below work }
             - { pkg: drydock/internal/attempt, desc: parts are below work }
             - { pkg: drydock/internal/worker, desc: parts are below work }
         only-sandbox-is-sandbox:
-          files: ["**/internal/{gateway,repo,model,ledger}/**", "!$test"]
+          files: ["**/internal/{gateway,repo,model,ledger,keystore}/**", "!$test"]
           deny: [{ pkg: drydock/internal/sandbox, desc: parts do not import each other }]
         only-gateway-is-gateway:
-          files: ["**/internal/{sandbox,repo,model,ledger}/**", "!$test"]
+          files: ["**/internal/{sandbox,repo,model,ledger,keystore}/**", "!$test"]
           deny: [{ pkg: drydock/internal/gateway, desc: parts do not import each other }]
         only-repo-is-repo:
-          files: ["**/internal/{sandbox,gateway,model,ledger}/**", "!$test"]
+          files: ["**/internal/{sandbox,gateway,model,ledger,keystore}/**", "!$test"]
           deny: [{ pkg: drydock/internal/repo, desc: parts do not import each other }]
         only-model-is-model:
-          files: ["**/internal/{sandbox,gateway,repo,ledger}/**", "!$test"]
+          files: ["**/internal/{sandbox,gateway,repo,ledger,keystore}/**", "!$test"]
           deny: [{ pkg: drydock/internal/model, desc: parts do not import each other }]
         below-the-manager:
-          files: ["**/internal/{sandbox,gateway,repo,model,lockfile,environment,attempt,worker}/**", "!$test"]
+          files: ["**/internal/{sandbox,gateway,repo,model,keystore,lockfile,environment,attempt,worker}/**", "!$test"]
           deny:
             - { pkg: drydock/internal/ledger, desc: only the manager holds state }
             - { pkg: drydock/internal/run, desc: work reaches the manager through attempt.Manager }
@@ -52,7 +52,7 @@ linters:
             - { pkg: drydock/internal/cli, desc: front ends are the top of internal }
             - { pkg: github.com/spf13/cobra, desc: only front ends parse arguments }
         front-ends-decide-nothing:
-          files: ["**/internal/{cli,display,terminal}/**", "!$test"]
+          files: ["**/internal/{cli,display,terminal,doctor}/**", "!$test"]
           deny:
             - { pkg: drydock/internal/ledger, desc: go through package run }
             - { pkg: drydock/internal/repo, desc: go through package run }
