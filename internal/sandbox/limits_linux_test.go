@@ -207,6 +207,22 @@ func TestAnotherProgramFillingTheDiskKillsNothing(t *testing.T) {
 	})
 }
 
+func TestFoldersAreNotWalkedWithoutCause(t *testing.T) {
+	conform(t, func(t *testing.T, spec Spec) {
+		check(t, os.Mkdir(spec.Dir+"/large", 0o755))
+		opens := must(unix.InotifyInit1(unix.IN_NONBLOCK | unix.IN_CLOEXEC))
+		defer unix.Close(opens)
+		must(unix.InotifyAddWatch(opens, spec.Dir+"/large", unix.IN_OPEN))
+		spec.Limits.MaxDisk = 1 << 40
+		s := open(t, spec)
+		succeed(t, s, shell(modest+" >x; sleep 0.2"))
+		s.Close()
+		if _, err := unix.Read(opens, make([]byte, 4096)); !errors.Is(err, unix.EAGAIN) {
+			t.Errorf("the folder was opened (%v)", err)
+		}
+	})
+}
+
 func TestALimitEndsWhatACommandLeftRunning(t *testing.T) {
 	conform(t, func(t *testing.T, spec Spec) {
 		spec.Limits.MaxDisk = lowLimit

@@ -11,14 +11,14 @@ import (
 	"drydock/internal/testkit"
 )
 
-// With net, init would come after most of the program's packages have started up.
+// With these, init would come after most of the program's packages have started up.
 func TestInitStartsEarly(t *testing.T) {
 	testkit.Need(t, "go")
 	if !exists("guest") {
 		t.Skip("the source is not here")
 	}
 	imports := strings.Fields(string(must(exec.Command("go", "list", "-deps", "./guest").Output())))
-	if slices.Contains(imports, "net") || slices.Contains(imports, "regexp") {
+	if slices.Contains(imports, "net") || slices.Contains(imports, "regexp") || slices.Contains(imports, "path/filepath") {
 		t.Errorf("package guest imports %q", imports)
 	}
 }

@@ -1,11 +1,11 @@
 package guest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"strings"
 	"sync"
 	"syscall"
@@ -126,7 +126,7 @@ func lookPath(name string, env []string) (string, error) {
 	if !strings.Contains(name, "/") {
 		candidates = nil
 		for _, dir := range searchPath(env) {
-			candidates = append(candidates, filepath.Join(dir, name))
+			candidates = append(candidates, cmp.Or(dir, ".")+"/"+name)
 		}
 	}
 	failure := &execError{wire.NotFound, "not found"}
@@ -148,7 +148,7 @@ func lookPath(name string, env []string) (string, error) {
 func searchPath(env []string) []string {
 	for _, variable := range env {
 		if value, ok := strings.CutPrefix(variable, "PATH="); ok {
-			return filepath.SplitList(value)
+			return strings.Split(value, ":")
 		}
 	}
 	return nil

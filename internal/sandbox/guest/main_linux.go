@@ -16,7 +16,7 @@ import (
 // Waiting for main would start up every package of the program again in each
 // sandbox, and the vendors' SDKs take as long over that as the whole sandbox does.
 // Packages start in order of name once their imports have, so this one is early
-// as long as it does not import net.
+// as long as it imports nothing late in the alphabet, such as net or path/filepath.
 func init() { RunIfAsked() }
 
 // RunIfAsked never returns in a process that was started as a sandbox's init.

@@ -29,6 +29,8 @@ type diskMeter struct {
 	folders map[string]string
 	// volumes has one folder of each file system, by device.
 	volumes map[uint64]string
+	// counter is the line of /proc/PID/io that takes in writes to them.
+	counter string
 
 	since                    unix.Timespec
 	usedAtStart, usedLast    volumeUse
@@ -53,13 +55,17 @@ func (s signs) above(earlier signs) int64 {
 }
 
 func newDiskMeter(proc *procFS, subject Subject, limit int64) (*diskMeter, error) {
-	d := &diskMeter{proc: proc, limit: limit, folders: subject.OnDisk, volumes: map[uint64]string{}}
+	d := &diskMeter{proc: proc, limit: limit, folders: subject.OnDisk, volumes: map[uint64]string{}, counter: "write_bytes:"}
 	for _, folder := range d.folders {
 		var stat unix.Stat_t
 		if err := unix.Stat(folder, &stat); err != nil {
 			return nil, fmt.Errorf("stat %s: %w", folder, err)
 		}
 		d.volumes[stat.Dev] = folder
+		var volume unix.Statfs_t
+		if unix.Statfs(folder, &volume) == nil && volume.Type == unix.TMPFS_MAGIC {
+			d.counter = "wchar:" // which takes in pipes too
+		}
 	}
 	return d, d.restart()
 }
@@ -67,9 +73,9 @@ func newDiskMeter(proc *procFS, subject Subject, limit int64) (*diskMeter, error
 // restart counts from now on.
 func (d *diskMeter) restart() error {
 	used, usedErr := d.volumesUse()
-	written, writtenErr := d.proc.written()
+	written, writtenErr := d.proc.written(d.counter)
 	*d = diskMeter{
-		proc: d.proc, limit: d.limit, folders: d.folders, volumes: d.volumes,
+		proc: d.proc, limit: d.limit, folders: d.folders, volumes: d.volumes, counter: d.counter,
 		usedAtStart: used, usedLast: used, writtenAtStart: written,
 	}
 	// Files are stamped by the coarse clock, which lags.
@@ -107,7 +113,7 @@ func (d *diskMeter) readSigns() error {
 		return err
 	}
 	d.signs.growth, d.usedLast = d.signs.growth+used.above(d.usedLast), used
-	written, err := d.proc.written()
+	written, err := d.proc.written(d.counter)
 	d.signs.written = max(d.signs.written, written-d.writtenAtStart)
 	return err
 }
@@ -164,12 +170,7 @@ func (d *diskMeter) measure() (int64, error) {
 
 // ownWrites falls back on the growth where the kernel does not count writes.
 func (d *diskMeter) ownWrites() int64 {
-	uncounted := d.proc.initTraffic == nil
-	for _, folder := range d.volumes {
-		var volume unix.Statfs_t
-		uncounted = uncounted || unix.Statfs(folder, &volume) != nil || volume.Type == unix.TMPFS_MAGIC
-	}
-	if uncounted {
+	if d.proc.initTraffic == nil {
 		return d.signs.growth
 	}
 	return d.signs.written

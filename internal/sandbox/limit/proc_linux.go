@@ -141,18 +141,18 @@ func (p *procFS) hasMoreThreadsThan(limit int64) (bool, error) {
 	return threads > limit, err
 }
 
-// written is how much the sandbox has written to disks, as far as the kernel
-// counts it. A process's count includes the children that it has waited for.
-func (p *procFS) written() (int64, error) {
+// written is how much the sandbox has written, by a counter of /proc/PID/io.
+// A process's count includes the children that it has waited for.
+func (p *procFS) written(counter string) (int64, error) {
 	if p.initTraffic == nil {
 		return 0, nil
 	}
 	io, _ := readFromStart(int(p.initTraffic.Fd())) // init may be dead
-	total := io.number("write_bytes:")
+	total := io.number(counter)
 	pids, err := p.pids()
 	for _, pid := range pids {
 		io, _ := p.read(pid + "/io") // a zombie's is closed, and soon its parent's
-		total += io.number("write_bytes:")
+		total += io.number(counter)
 	}
 	return total, err
 }
