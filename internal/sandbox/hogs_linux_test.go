@@ -83,16 +83,7 @@ func hogs() map[string]func() error {
 			_, _, errno := unix.Syscall(unix.SYS_EXIT, 0, 0, 0)
 			return errno
 		},
-		"threads": func() error {
-			for range 100 {
-				go func() {
-					runtime.LockOSThread()
-					time.Sleep(hogTime)
-				}()
-				time.Sleep(10 * time.Millisecond)
-			}
-			return nil
-		},
+		"threads": startThreads,
 		"deleted": func() error { return fill(deletedFile(), hogSize) },
 		"mapped": func() error {
 			for range hiddenSize / partSize {
@@ -124,6 +115,18 @@ func init() {
 	if os.Args[len(os.Args)-1] == "headless" {
 		runtime.LockOSThread()
 	}
+}
+
+func startThreads() error {
+	for range 100 {
+		go func() {
+			runtime.LockOSThread()
+			time.Sleep(hogTime)
+		}()
+		time.Sleep(10 * time.Millisecond)
+	}
+	_, err := fmt.Println("all threads started")
+	return err
 }
 
 // share maps one file in this process and a child.
