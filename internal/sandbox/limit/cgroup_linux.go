@@ -23,10 +23,10 @@ type cgroup struct {
 	limits policy.Limits
 }
 
-// joinNewCgroup moves a process into a new cgroup under the given one, whose own
-// settings it never changes. It returns nil if that one is not delegated.
+// joinNewCgroup moves a process into a new cgroup under the given one. It
+// returns nil if that one is not delegated.
 func joinNewCgroup(given string, pid int, limits policy.Limits) *cgroup {
-	if given == "" || !passesOnControllers(given) {
+	if given == "" || !passesOnControllers(given) && !takeOver(given, os.Getpid(), pid) {
 		return nil
 	}
 	removeAbandoned(given)
@@ -51,6 +51,34 @@ func passesOnControllers(dir string) bool {
 	text, _ := os.ReadFile(filepath.Join(dir, "cgroup.subtree_control"))
 	controllers := strings.Fields(string(text))
 	return slices.Contains(controllers, "memory") && slices.Contains(controllers, "pids")
+}
+
+// takeOver makes a cgroup pass its controllers on, if it was delegated to these
+// processes alone. The kernel allows that only once they have moved to a leaf.
+func takeOver(given string, own ...int) bool {
+	if !isDelegated(given) {
+		return false
+	}
+	listed, err := os.ReadFile(filepath.Join(given, "cgroup.procs"))
+	members := strings.Fields(string(listed))
+	foreign := func(member string) bool { pid, _ := strconv.Atoi(member); return !slices.Contains(own, pid) }
+	leaf := filepath.Join(given, "drydock-manager")
+	if err != nil || slices.ContainsFunc(members, foreign) || os.MkdirAll(leaf, 0o755) != nil {
+		return false
+	}
+	for _, member := range members {
+		if os.WriteFile(filepath.Join(leaf, "cgroup.procs"), []byte(member), 0o644) != nil {
+			return false
+		}
+	}
+	return os.WriteFile(filepath.Join(given, "cgroup.subtree_control"), []byte("+memory +pids"), 0o644) == nil
+}
+
+// isDelegated reads the mark that systemd leaves on a unit with Delegate=yes.
+func isDelegated(dir string) bool {
+	mark := make([]byte, 1)
+	_, err := unix.Getxattr(dir, "user.delegate", mark)
+	return err == nil && mark[0] == '1'
 }
 
 func lockFolder(path string) (*os.File, error) {

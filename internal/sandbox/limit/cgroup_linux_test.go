@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/sys/unix"
+
 	"drydock/internal/policy"
 )
 
@@ -82,6 +84,23 @@ func TestCgroupThatIsNotDelegatedIsLeftAlone(t *testing.T) {
 		group := joinNewCgroup(given, 1, policy.Limits{})
 		if left, _ := os.ReadDir(given); group != nil || len(left) != 1 {
 			t.Errorf("with %q, got %+v and %v", controllers, group, left)
+		}
+	}
+}
+
+func TestOnlyACgroupDelegatedToDrydockAloneIsTakenOver(t *testing.T) {
+	for _, c := range []struct {
+		mark, members string
+		taken         bool
+	}{{"1", "7\n8\n", true}, {"1", "7\n9\n", false}, {"0", "7\n8\n", false}} {
+		given := layOut(t, t.TempDir(), map[string]string{"cgroup.subtree_control": "", "cgroup.procs": c.members})
+		if err := unix.Setxattr(given, "user.delegate", []byte(c.mark), 0); err != nil {
+			t.Fatal(err)
+		}
+		taken := takeOver(given, 7, 8)
+		control, _ := os.ReadFile(given + "/cgroup.subtree_control")
+		if taken != c.taken || taken != (string(control) == "+memory +pids") || taken != exists(given+"/drydock-manager/cgroup.procs") {
+			t.Errorf("%+v gave %v and %q", c, taken, control)
 		}
 	}
 }
