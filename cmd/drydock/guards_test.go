@@ -71,6 +71,7 @@ func TestOnlyAGrantedLoopbackPortIsOpen(t *testing.T) {
 	if granted.gets.Load() != 1 || other.gets.Load() != 0 {
 		t.Errorf("the granted port got %d requests and the other %d:\n%s", granted.gets.Load(), other.gets.Load(), output)
 	}
+	wantAll(t, u.must("drydock", "logs", "--json"), `"method":"CONNECT","url":"localhost:`+granted.port())
 	granted.Close()
 	if output, code = u.run("exec", "--service", granted.port(), "--", "true"); code != 2 {
 		t.Errorf("a service that is down gave exit code %d", code)

@@ -98,9 +98,13 @@ func TestAReplyCannotWriteOutsideTheProject(t *testing.T) {
 	if err := os.Symlink(filepath.Dir(outside), filepath.Join(u.project, "link")); err != nil {
 		t.Fatal(err)
 	}
-	for _, target := range []string{outside, "../outside/file", "link/file", ".git/hooks/pre-commit", "a/../.GIT/hooks/pre-commit"} {
+	for target, why := range map[string]string{
+		outside: "absolute", "../outside/file": "outside the project", "link/file": "link",
+		".git/hooks/pre-commit": "inside .git", "a/../.GIT/hooks/pre-commit": "inside .git",
+	} {
 		u.replyWith(target, "planted")
 		output, code := u.run("edit", "Mend it", "--auto-approve", "--retries", "0")
+		wantAll(t, u.latest().Reasons[0].Message, why)
 		if code != 1 || u.read("outside/file") != "untouched" || u.read("project/.git/hooks/pre-commit") != "" {
 			t.Errorf("a reply to %s gave exit code %d:\n%s", target, code, output)
 		}

@@ -5,12 +5,16 @@ import (
 	"errors"
 	"maps"
 	"net"
+	"net/http"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
+	"sync"
 
+	"drydock/internal/event"
 	"drydock/internal/fault"
 	"drydock/internal/gateway"
 	"drydock/internal/policy"
@@ -105,7 +109,15 @@ func (b *box) openPorts(mirrors []int) error {
 			continue
 		}
 		b.cleanups = append(b.cleanups, listener.Close)
-		go forward(listener, func() (net.Conn, error) { return DialService(b.ctx, port) })
+		record := sync.OnceValue(func() error {
+			return b.network.record(event.Requesting{Method: http.MethodConnect, URL: "localhost:" + strconv.Itoa(port)})
+		})
+		go forward(listener, func() (net.Conn, error) {
+			if err := record(); err != nil {
+				return nil, err
+			}
+			return DialService(b.ctx, port)
+		})
 	}
 	return nil
 }

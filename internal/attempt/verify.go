@@ -154,7 +154,7 @@ func (c *checker) prepareBase(ctx context.Context) ([]event.CommandFinished, err
 			return nil, err
 		}
 	}
-	if _, err := c.harvest(ctx, repo.HarvestOptions{Keep: func(string) bool { return false }}); err != nil || slices.ContainsFunc(results, isBlocked) {
+	if _, err := c.harvest(ctx, repo.HarvestOptions{Keep: func(string) bool { return false }}); err != nil || slices.ContainsFunc(results, isBlocked) || c.note().Key == "" {
 		return nil, err
 	}
 	if err := c.slot.Seal(c.note().Key); err != nil {

@@ -115,6 +115,10 @@ func (f *finder) addManager(m manager, root string) {
 	if m.installations != "" {
 		for _, installation := range glob(root, m.installations) {
 			f.hideCredentials(installation)
+			// A version may be a link to one that was installed elsewhere.
+			if linked, err := filepath.EvalSymlinks(installation); err == nil && !f.isShown(linked) {
+				f.addInstallation(filepath.Join(linked, "bin"))
+			}
 		}
 	}
 	if m.adapt != nil {

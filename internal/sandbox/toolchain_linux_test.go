@@ -124,6 +124,11 @@ func homeLayouts() map[string]homeLayout {
 			},
 			links: map[string]string{"~/.local/share/mise/shims/tool": "~/.local/bin/mise"},
 		},
+		"a version that is linked in": {
+			installation: "~/built/node", path: "~/.asdf/shims",
+			files: map[string]string{"~/built/node/lib/node_modules/mark": "", "~/.asdf/shims/tool": "#!/bin/sh\n$ASDF_DATA_DIR/installs/nodejs/own/bin/tool"},
+			links: map[string]string{"~/.asdf/installs/nodejs/own": "~/built/node"},
+		},
 		"asdf": {
 			installation: "~/.asdf/installs/nodejs/22", path: "~/.asdf/shims",
 			files: map[string]string{"~/.tool-versions": "nodejs 22", "~/.asdf/shims/tool": "#!/bin/sh\n$ASDF_DATA_DIR/installs/$(tr ' ' / <$HOME/.tool-versions)/bin/tool"},
