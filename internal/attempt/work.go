@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"drydock/internal/event"
+	"drydock/internal/policy"
 	"drydock/internal/repo"
 	"drydock/internal/secret"
 	"drydock/internal/stack"
@@ -25,7 +26,21 @@ type Task struct {
 	// Create says that the project is being written from nothing.
 	Create bool
 	Checks []event.Command
+	// Acceptance are the plan's criteria, and Lease the globs that may change; none means all.
+	Acceptance, Lease []string
+	// Objective is the whole run's goal, of which Goal is a part.
+	Objective string
+	// Command is the shell text of a task that needs no model.
+	Command string
+	// Number counts the task's attempts from 1.
+	Number int
+	// Base, Recipe and Limits give the environment that commands run in.
+	Base   string
+	Recipe event.Recipe
+	Limits policy.Limits
 
+	// Feedback is the manager's word on why an earlier result did not land.
+	Feedback string
 	// Failure is the check that failed on From, and Unusable the last attempt's
 	// reply that could not be applied. Either may be nil.
 	Failure  *event.CommandFinished

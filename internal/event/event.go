@@ -51,7 +51,7 @@ var payloadTypes = sync.OnceValue(func() map[string]reflect.Type {
 		RunStarted{}, RunResumed{}, RunParked{}, RunInterrupted{}, RunJudged{}, RunFinished{},
 		Notice{}, Guided{}, StopAsked{}, Granted{}, Applying{}, Applied{}, Undoing{}, Undone{},
 		Question{}, Answer{}, KeyStored{}, KeyRemoved{}, Trusted{}, Revoked{}, Remembered{}, Expired{}, Gap{},
-		AttemptStarted{}, AttemptFinished{}, ModelCalling{}, ModelMetered{}, ModelText{}, ModelRetrying{}, ModelReplied{},
+		AttemptStarted{}, AttemptFinished{}, Artifact{}, ToolUsed{}, ModelCalling{}, ModelMetered{}, ModelText{}, ModelRetrying{}, ModelReplied{},
 		CommandStarted{}, Output{}, ProgramStarted{}, CommandFinished{}, Requesting{}, Downloaded{}, Denied{}, Verified{},
 	} {
 		types[p.Kind()] = reflect.TypeOf(p)

@@ -15,6 +15,14 @@ type AttemptFinished struct {
 	Commit string `json:"commit,omitempty"`
 	// Summary is the worker's own account. It is advisory.
 	Summary string `json:"summary,omitempty"`
+	// Concerns, GaveUp and ClaimsChecksPass are the worker's own too.
+	Concerns         []string `json:"concerns,omitempty"`
+	GaveUp           bool     `json:"gave_up,omitempty"`
+	ClaimsChecksPass bool     `json:"claims_checks_pass,omitempty"`
+	// Blocked is the command of a task, or its set-up, if a denial stopped it.
+	Blocked *CommandFinished `json:"blocked,omitempty"`
+	// Plan is the planner's result, as a plan file.
+	Plan string `json:"plan,omitempty"`
 	// Seen are the files that the model asked for, which a retry shows at once.
 	Seen     []string  `json:"seen,omitempty"`
 	Unusable *Unusable `json:"unusable,omitempty"`
@@ -22,6 +30,24 @@ type AttemptFinished struct {
 
 // Kind implements Payload.
 func (AttemptFinished) Kind() string { return "attempt.finished" }
+
+// Artifact is a file that a worker left for the user, outside the result.
+type Artifact struct {
+	Name string `json:"name"`
+	Data []byte `json:"data"`
+}
+
+// Kind implements Payload.
+func (Artifact) Kind() string { return "artifact" }
+
+// ToolUsed comes before an agent's tool acts, such as "read" on "main.go".
+type ToolUsed struct {
+	Tool   string `json:"tool"`
+	Target string `json:"target,omitempty"`
+}
+
+// Kind implements Payload.
+func (ToolUsed) Kind() string { return "tool.used" }
 
 // Unusable is a reply that could not be applied.
 type Unusable struct {
