@@ -46,12 +46,19 @@ type Message struct {
 	Role   Role
 	Text   string
 	Images []Image
+	// Calls and Opaque are an assistant turn's, as its Reply had them.
+	Calls  []ToolCall
+	Opaque string
+	// Results answer every call of the turn before. They come ahead of a user's Text.
+	Results []ToolResult
 }
 
 // Request asks for the next turn of a conversation.
 type Request struct {
 	System   string
 	Messages []Message
+	// Tools should stay the same through a conversation, since caches go by prefix.
+	Tools []Tool
 	// MaxOutput limits the reply, in tokens; 0 means the model's own limit.
 	// The client lowers it to the room that the prompt leaves in the window.
 	MaxOutput int
@@ -62,13 +69,21 @@ type Request struct {
 // Reply is what a model answered, without its reasoning.
 type Reply struct {
 	Text string
-	// Truncated says that the reply was cut at the output limit.
+	// Calls holds whole calls only, each with an ID that is new to the conversation.
+	Calls []ToolCall
+	// Opaque is what the provider needs back with this turn, such as signed
+	// reasoning. A turn that has lost it, or has another model's, is accepted too.
+	Opaque string
+	// Truncated says that the reply was cut at the output limit. A call that was
+	// under way is left out.
 	Truncated bool
 }
 
 // Progress follows a call as it goes. Its fields may be nil.
 type Progress struct {
 	Text func(delta string)
+	// Other counts the output that is not text: the names and arguments of calls.
+	Other func(bytes int)
 	// Retrying announces another try. The text streamed so far is void.
 	Retrying func(cause string, wait time.Duration)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"strings"
 )
 
 // Limits assumed for a model that neither the catalog, the server nor the user describes.
@@ -33,6 +34,8 @@ type Override struct {
 	Window, MaxOutput int
 	// Price is taken as it is: a zero in it means free.
 	Price *Price
+	// Tools says whether the model can call tools.
+	Tools *bool
 }
 
 // Target is a model, where it is served, and what is known of it.
@@ -58,6 +61,8 @@ type Target struct {
 	WindowAssumed bool
 	// Price is nil when it is unknown.
 	Price *Price
+	// CallsTools says that the model is known to call tools.
+	CallsTools bool
 	// Defaulted says that the user named no model.
 	Defaulted bool
 
@@ -77,7 +82,7 @@ func (t Target) Format(f fmt.State, verb rune) {
 	_, _ = io.WriteString(f, t.String())
 }
 
-// described fills in limits and price. The user's word counts most, then the
+// described fills in limits, abilities and price. The user's word counts most, then the
 // server's, then the catalog's.
 func (t Target) described(reported Override) Target {
 	user, listed := t.overrides[t.String()], lookUp(t.Name)
@@ -93,6 +98,8 @@ func (t Target) described(reported Override) Target {
 	ownLimit := cmp.Or(reported.MaxOutput, listed.MaxOutput, assumedMaxOutput)
 	t.MaxOutput = cmp.Or(user.MaxOutput, min(ownLimit, t.Window/2))
 
+	t.CallsTools = *cmp.Or(user.Tools, reported.Tools, new(t.knownToCallTools()))
+
 	t.Price = nil
 	switch {
 	case user.Price != nil:
@@ -104,4 +111,18 @@ func (t Target) described(reported Override) Target {
 		t.Price = new(*listed.Price)
 	}
 	return t
+}
+
+// knownToCallTools goes by the name. On a server of the user's own, only the
+// catalog's names count: gpt-oss calls tools only if its server is set up for it.
+func (t Target) knownToCallTools() bool {
+	name := t.Name
+	if t.Provider == openRouter {
+		_, name, _ = strings.Cut(name, "/")
+	}
+	if lookUp(name).name != "" {
+		return true
+	}
+	_, hasMaker := findVendor(func(v vendor) bool { return v.makes(name) })
+	return hasMaker && (!t.Custom || t.Provider == azure)
 }

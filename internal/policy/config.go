@@ -35,6 +35,7 @@ type ModelConfig struct {
 	OutputPrice     *float64 `toml:"output_price"`
 	CacheReadPrice  *float64 `toml:"cache_read_price"`
 	CacheWritePrice *float64 `toml:"cache_write_price"`
+	Tools           *bool    `toml:"tools"`
 }
 
 // ProjectConfig is what the user set for one project folder.

@@ -7,13 +7,17 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+
+	"drydock/internal/model"
 )
 
 // Seen is a request as the server understood it.
 type Seen struct {
 	Protocol, Model, Key, System string
 	Messages                     []SeenMessage
-	Body                         []byte
+	// Tools has the names of the tools on offer.
+	Tools []string
+	Body  []byte
 	// URL is the path and query.
 	URL    string
 	Header http.Header
@@ -23,6 +27,9 @@ type Seen struct {
 type SeenMessage struct {
 	Role, Text string
 	Images     int
+	Calls      []model.ToolCall
+	// Results of one turn are in one user message, with any text that follows them.
+	Results []model.ToolResult
 }
 
 type request struct {

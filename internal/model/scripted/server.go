@@ -13,6 +13,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"drydock/internal/model"
 )
 
 // Model is the name that the server lists. It answers to any.
@@ -20,7 +22,14 @@ const Model = "scripted"
 
 // Step is the answer to one request.
 type Step struct {
+	// When keeps the step for a request whose body contains this text, as it is
+	// or as JSON writes it. A request takes the first step that is left and fits.
+	When string
+
 	Text string
+	// Calls follow the text. Empty IDs are made up. If the step is Truncated, the
+	// last call is cut in half.
+	Calls []model.ToolCall
 	// Reasoning is streamed before the text, in the protocol's place for thoughts.
 	Reasoning string
 	// Truncated ends the reply as if at the output limit, and Refused as a safety stop does.
