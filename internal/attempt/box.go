@@ -32,6 +32,8 @@ type box struct {
 	at      *place
 	// reported says that a command's result names the limit that the sandbox reached.
 	reported bool
+	// ofWorker says that a worker chooses what runs here.
+	ofWorker bool
 	network  *network
 	session  *gateway.Session
 	// ctx ends when the box's network cannot record or ask; stop gives the cause.

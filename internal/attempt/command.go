@@ -24,6 +24,11 @@ const (
 	exitKilled        = 137
 )
 
+const endedByAdvice = "was ended for your advice"
+
+// Advised reports whether the user's advice cut the command short.
+func Advised(result event.CommandFinished) bool { return result.Detail == endedByAdvice }
+
 // ErrInterrupted reports that the user pressed Ctrl-C.
 var ErrInterrupted = errors.New("interrupted")
 
@@ -59,6 +64,10 @@ type step struct {
 	limits policy.Limits
 	// seat is nil when nobody is at the command.
 	seat Seat
+	// env holds further NAME=value pairs.
+	env []string
+	// unwanted, if set, says that the command is to be ended.
+	unwanted func() bool
 }
 
 // running is a step under way.
@@ -79,7 +88,11 @@ func (b *box) run(s step) (event.CommandFinished, error) {
 			return event.CommandFinished{}, err
 		}
 	}
-	if err := b.manager.Record(b.ctx, event.CommandStarted{Role: s.role, Command: s.Text, Commit: b.commit, Direct: s.seat != nil}); err != nil {
+	commit := b.commit
+	if s.role == event.RoleWork {
+		commit = ""
+	}
+	if err := b.manager.Record(b.ctx, event.CommandStarted{Role: s.role, Command: s.Text, Commit: commit, Direct: s.seat != nil}); err != nil {
 		return event.CommandFinished{}, err
 	}
 	began := time.Now()
@@ -94,19 +107,19 @@ func (b *box) run(s step) (event.CommandFinished, error) {
 	if err = cmp.Or(context.Cause(b.ctx), err); err != nil {
 		return event.CommandFinished{}, err
 	}
-	result.Role, result.Command, result.Commit = s.role, s.Text, b.commit
+	result.Role, result.Command, result.Commit = s.role, s.Text, commit
 	result.Seconds = time.Since(began).Round(time.Millisecond).Seconds()
 	if result.Limit != "" {
 		result.Detail += " (" + result.Limit + ")"
 	}
-	if result.Outcome == event.Failed && !b.reported {
+	if result.Outcome == event.Failed && !b.reported && !Advised(result) {
 		b.explain(&result)
 	}
 	return result, b.manager.Record(b.ctx, result)
 }
 
 func (r *running) execute() (event.CommandFinished, error) {
-	command := sandbox.Command{Argv: r.Argv, Stdout: r.transcript.Stdout, Stderr: r.transcript.Stderr}
+	command := sandbox.Command{Argv: r.Argv, Env: r.env, Stdout: r.transcript.Stdout, Stderr: r.transcript.Stderr}
 	if r.Argv == nil {
 		command.Argv = []string{r.box.site.shell(), "-c", r.Text}
 	}
@@ -194,6 +207,9 @@ func (r *running) supervise() (event.CommandFinished, error) {
 		case now := <-ticker.C:
 			if !r.box.network.asking.Load() { // the user's thinking is not the command's time
 				used += now.Sub(last)
+				if r.unwanted != nil && r.unwanted() {
+					return kill(event.CommandFinished{Outcome: event.Failed, ExitCode: exitInterrupted, Detail: endedByAdvice}, nil)
+				}
 			}
 			last = now
 			if result, over, err := r.startup.poll(); over || err != nil {

@@ -90,7 +90,7 @@ func (n *network) describe(d gateway.Download) event.Downloaded {
 		Package: p, URL: d.URL, Registry: d.Registry, SHA256: d.SHA256, Bytes: d.Bytes, Cached: d.Cached,
 		Verified: d.Verified != "", VerifiedBy: d.Verified, Direct: n.dependencies.Direct.Has(p),
 	}
-	if !n.dependencies.ForBase {
+	if !n.dependencies.ForBase || n.box.ofWorker {
 		download.New = n.dependencies.Before.Novelty(p)
 	}
 	return download

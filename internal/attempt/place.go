@@ -101,11 +101,22 @@ func (p *place) lendSetupFiles(ctx context.Context) error {
 	return p.checkout.Write(p.lent)
 }
 
+func (p *place) holds(lent repo.Write) bool {
+	content, err := p.checkout.ReadFile(lent.Path)
+	return err == nil && bytes.Equal(content, lent.Content)
+}
+
+// isAsLent reports whether a file is set-up's, and unchanged.
+func (p *place) isAsLent(file string) bool {
+	i := slices.IndexFunc(p.lent, func(lent repo.Write) bool { return lent.Path == file })
+	return i >= 0 && p.holds(p.lent[i])
+}
+
 // harvest commits the checkout's changes, less the lent files that are as they were.
 func (p *place) harvest(ctx context.Context, options repo.HarvestOptions) (string, error) {
 	var deletes []repo.Write
 	for _, lent := range p.lent {
-		if content, err := p.checkout.ReadFile(lent.Path); err == nil && bytes.Equal(content, lent.Content) {
+		if p.holds(lent) {
 			deletes = append(deletes, repo.Write{Path: lent.Path, Delete: true})
 		}
 	}

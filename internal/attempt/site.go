@@ -28,6 +28,8 @@ type Site struct {
 	Withheld func() []Withheld
 	// Trees reads the project's commits.
 	Trees *Trees
+
+	builds builds
 }
 
 // Access is what the user's grants give a sandbox, apart from hosts.

@@ -10,11 +10,16 @@ import (
 	"drydock/internal/text"
 )
 
-// Trees reads commits as package stack wants them, and remembers what it read.
+// rememberedTrees bounds memory in a large project, where each task makes a new tree.
+const rememberedTrees = 8
+
+// Trees reads commits as package stack wants them, and remembers those used last.
 type Trees struct {
 	repo  *repo.Repo
 	mu    sync.Mutex
 	trees map[string]stack.Tree
+	// used has the keys of trees, the latest last.
+	used []string
 }
 
 // NewTrees returns a reader for the commits of r.
@@ -24,6 +29,11 @@ func NewTrees(r *repo.Repo) *Trees { return &Trees{repo: r, trees: map[string]st
 func (t *Trees) At(ctx context.Context, commit string) (stack.Tree, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.used = append(slices.DeleteFunc(t.used, func(c string) bool { return c == commit }), commit)
+	if len(t.used) > rememberedTrees {
+		delete(t.trees, t.used[0])
+		t.used = t.used[1:]
+	}
 	if tree, ok := t.trees[commit]; ok {
 		return tree, nil
 	}

@@ -4,14 +4,11 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"drydock/internal/event"
 	"drydock/internal/policy"
-	"drydock/internal/repo"
 	"drydock/internal/stack"
 )
 
@@ -22,6 +19,11 @@ type Checking struct {
 	Limits       policy.Limits
 	// Seat, if set, is lent to the project's program or to exec's command.
 	Seat Seat
+	// NoPin keeps Verify from making another commit.
+	NoPin bool
+	// Only, if set, run in place of the recipe's checks. The recipe still builds
+	// the base's environment.
+	Only []event.Command
 }
 
 // checker runs one Checking in one slot.
@@ -50,10 +52,11 @@ func (s *Site) Verify(ctx context.Context, m Manager, checking Checking) (event.
 	}
 	defer c.slot.Release()
 	verified := event.Verified{Commit: c.Commit}
-	if verified.Results, err = c.prepareBase(ctx); err != nil || len(verified.Results) > 0 {
+	// A set-up that merely fails on the base is tried again: the change may be what mends it.
+	if verified.Results, err = c.prepareBase(ctx, true); err != nil || anyBlocked(verified.Results) {
 		return verified, err
 	}
-	if verified.Results, err = c.check(ctx, c.Commit, event.RoleCheck); err != nil || !passed(verified.Results) {
+	if verified.Results, err = c.check(ctx, c.Commit, event.RoleCheck); err != nil || !passed(verified.Results) || c.NoPin {
 		return verified, err
 	}
 	if verified.Commit, err = c.pin(ctx); err != nil || verified.Commit == c.Commit {
@@ -76,7 +79,7 @@ func (s *Site) Baseline(ctx context.Context, m Manager, checking Checking) error
 		return err
 	}
 	defer c.slot.Release()
-	if _, err := c.restoreBase(ctx); err != nil {
+	if _, _, err := c.restoreBase(ctx, true); err != nil {
 		return err
 	}
 	_, err = c.check(ctx, c.Base, event.RoleBaseline)
@@ -113,60 +116,16 @@ func digest(parts ...any) string {
 	return hex.EncodeToString(sum[:8])
 }
 
-func (c *checker) keepsEnvironment(ctx context.Context) (bool, error) {
-	base, err := c.site.Trees.At(ctx, c.Base)
-	return len(base.Paths) > 0 && (c.Recipe.Builds || len(c.Recipe.Setup) > 0), err
+func anyBlocked(results []event.CommandFinished) bool {
+	failure, _ := event.Verified{Results: results}.Failure()
+	return failure.Outcome == event.Blocked
 }
-
-// restoreBase leaves the slot with the base's sealed environment, or with none.
-// missing says that one should be built.
-func (c *checker) restoreBase(ctx context.Context) (missing bool, err error) {
-	if keeps, err := c.keepsEnvironment(ctx); err != nil || !keeps {
-		return false, errors.Join(err, c.slot.WipeHome())
-	}
-	key, err := c.key(ctx, c.Base)
-	if err != nil {
-		return false, err
-	}
-	restored, damage, err := c.slot.Restore(key)
-	if damage != nil && err == nil {
-		err = Notify(ctx, c.manager, "The stored environment cannot be used (%v), so it is built again.", damage)
-	}
-	return !restored, err
-}
-
-// prepareBase restores the base's environment, or builds and seals it. It
-// returns results only for a set-up that was blocked, which no change can mend.
-func (c *checker) prepareBase(ctx context.Context) ([]event.CommandFinished, error) {
-	if missing, err := c.restoreBase(ctx); err != nil || !missing {
-		return nil, err
-	}
-	results, err := c.setUpFor(ctx, c.Base)
-	switch {
-	case err != nil || slices.ContainsFunc(results, isBlocked):
-		return results, err
-	case !passed(results): // the change may be what mends it
-		return nil, c.slot.Wipe()
-	}
-	if c.Recipe.Builds {
-		// Only the base's own code may fill caches that later checks will trust.
-		if results, err = c.run(ctx, event.RoleBaseline, c.Recipe.Checks); err != nil {
-			return nil, err
-		}
-	}
-	if _, err := c.harvest(ctx, repo.HarvestOptions{Keep: func(string) bool { return false }}); err != nil || slices.ContainsFunc(results, isBlocked) || c.note().Key == "" {
-		return nil, err
-	}
-	if err := c.slot.Seal(c.note().Key); err != nil {
-		return nil, Notify(ctx, c.manager, "The environment is not kept for later runs: %v.", err)
-	}
-	return nil, nil
-}
-
-func isBlocked(result event.CommandFinished) bool { return result.Outcome == event.Blocked }
 
 // setUpFor enters a commit, and runs set-up unless the slot already has its packages.
 func (c *checker) setUpFor(ctx context.Context, commit string) ([]event.CommandFinished, error) {
+	if !installs(c.Recipe) {
+		return nil, c.moveTo(ctx, commit, false)
+	}
 	key, err := c.key(ctx, commit)
 	if err != nil {
 		return nil, err
@@ -189,6 +148,9 @@ func (c *checker) check(ctx context.Context, commit string, role event.Role) ([]
 	setup, err := c.setUpFor(ctx, commit)
 	if err != nil || !passed(setup) {
 		return setup, err
+	}
+	if len(c.Only) > 0 {
+		return c.run(ctx, role, c.Only)
 	}
 	return c.run(ctx, role, c.Recipe.Checks)
 }

@@ -2,13 +2,14 @@ package attempt
 
 import (
 	"context"
+	"slices"
+	"strings"
 
 	"drydock/internal/event"
+	"drydock/internal/fault"
 	"drydock/internal/policy"
-	"drydock/internal/repo"
 	"drydock/internal/secret"
 	"drydock/internal/stack"
-	"drydock/internal/text"
 )
 
 // Task is what one attempt is to do. It is plain data.
@@ -51,11 +52,9 @@ type Task struct {
 
 // Bench is what a worker works with.
 type Bench struct {
-	Manager  Manager
-	Checkout *repo.Checkout
-	// Files are those of the task's commit.
-	Files  []repo.File
-	Masker *secret.Masker
+	*Workspace
+	Manager Manager
+	Masker  *secret.Masker
 	// Toolchains are the languages' programs that a sandbox has.
 	Toolchains []string
 }
@@ -67,30 +66,59 @@ type Worker interface {
 }
 
 // Work makes one attempt. The result's commit is task.From if nothing changed,
-// and empty if the worker gave nothing usable.
+// and empty if the worker gave nothing usable or was blocked. Any number of
+// attempts and checks may be under way at once.
 func (s *Site) Work(ctx context.Context, m Manager, worker Worker, task Task) (event.AttemptFinished, error) {
-	slot, err := s.Environments.Acquire("work")
-	if err != nil {
-		return event.AttemptFinished{}, err
-	}
-	defer slot.Release()
-	at := &place{repo: s.Repo, slot: slot}
-	if err := at.moveTo(ctx, task.From, false); err != nil {
-		return event.AttemptFinished{}, err
-	}
-	bench := Bench{Manager: m, Masker: s.Masker, Checkout: at.checkout}
-	if bench.Files, err = s.Repo.Files(ctx, task.From); err != nil {
-		return event.AttemptFinished{}, err
-	}
+	space := &Workspace{site: s, manager: m, task: task, draft: task.From}
+	defer space.release()
+	bench := Bench{Workspace: space, Manager: m, Masker: s.Masker}
 	for _, program := range stack.Toolchains() {
 		if s.Installed(program) {
 			bench.Toolchains = append(bench.Toolchains, program)
 		}
 	}
 	result, err := worker.Work(ctx, task, bench)
-	if result.Commit = ""; err != nil || result.Unusable != nil {
-		return result, err
+	if err == nil {
+		err = space.recordArtifacts(ctx)
 	}
-	result.Commit, err = bench.Checkout.Harvest(ctx, repo.HarvestOptions{Message: text.Headline(task.Goal, 72)})
-	return result, err
+	if err != nil {
+		return event.AttemptFinished{}, err
+	}
+	result.Commit = ""
+	if result.Unusable == nil && result.Blocked == nil {
+		if result.Commit, err = space.commit(ctx); IsWorkersFault(err) {
+			result.Unusable, err = &event.Unusable{Problem: err.Error(), Feedback: "Your result could not be taken: " + err.Error() + "."}, nil
+		}
+	}
+	return s.bounded(result), err
+}
+
+// IsWorkersFault reports whether the checkout refused something for what it is,
+// so that the worker can do better. Any other error is the machine's.
+func IsWorkersFault(err error) bool {
+	return slices.ContainsFunc([]string{"unsafe_path", "path_clash", "too_large", CodeMisplacedSecret}, func(code string) bool { return fault.Is(err, code) })
+}
+
+// CodeMisplacedSecret is the fault of an edit that copies or moves a masked value.
+const CodeMisplacedSecret = "misplaced_secret"
+
+// The most that a worker may say of its own work.
+const (
+	summaryLength = 2000
+	concernLength = 500
+	mostConcerns  = 10
+)
+
+func (s *Site) bounded(result event.AttemptFinished) event.AttemptFinished {
+	cut := func(said string, length int) string {
+		// Masked before it is cut, which could leave half a key.
+		runes := []rune(s.Masker.MaskString(said))
+		return string(runes[:min(len(runes), length)])
+	}
+	concerns := slices.DeleteFunc(slices.Clone(result.Concerns), func(c string) bool { return strings.TrimSpace(c) == "" })
+	result.Summary, result.Concerns = cut(result.Summary, summaryLength), nil
+	for _, concern := range concerns[:min(len(concerns), mostConcerns)] {
+		result.Concerns = append(result.Concerns, cut(concern, concernLength))
+	}
+	return result
 }

@@ -13,6 +13,9 @@ const (
 	RoleBaseline Role = "baseline"
 	// RoleConfirm is a check run again after versions were pinned.
 	RoleConfirm Role = "confirm"
+	// RoleWork is a worker's own command. It names no commit, since the worker
+	// may have changed all around it: its result proves nothing.
+	RoleWork Role = "work"
 )
 
 // CommandStarted comes just before a command runs in a sandbox.

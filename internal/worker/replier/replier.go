@@ -13,6 +13,7 @@ import (
 	"drydock/internal/fault"
 	"drydock/internal/model"
 	"drydock/internal/reply"
+	"drydock/internal/repo"
 	"drydock/internal/text"
 )
 
@@ -27,9 +28,11 @@ type Worker struct{ Models attempt.Models }
 // job is one attempt under way.
 type job struct {
 	attempt.Bench
-	task attempt.Task
-	talk *conversation
-	view *view
+	Checkout *repo.Checkout
+	Files    []repo.File
+	task     attempt.Task
+	talk     *conversation
+	view     *view
 	// asked are the paths that the model wanted to see.
 	asked []string
 }
@@ -40,7 +43,14 @@ func (w Worker) Work(ctx context.Context, task attempt.Task, bench attempt.Bench
 	if err != nil {
 		return event.AttemptFinished{}, err
 	}
-	j := &job{Bench: bench, task: task, view: newView(task, bench)}
+	j := &job{Bench: bench, task: task}
+	if j.Checkout, err = bench.Checkout(ctx); err != nil {
+		return event.AttemptFinished{}, err
+	}
+	if j.Files, err = bench.Files(ctx); err != nil {
+		return event.AttemptFinished{}, err
+	}
+	j.view = newView(task, j)
 	j.talk = &conversation{model: line, manager: bench.Manager, system: systemPrompt(task, bench.Toolchains)}
 	if err := j.open(); err != nil {
 		return event.AttemptFinished{}, err

@@ -41,7 +41,7 @@ type view struct {
 	shown    map[string]bool
 }
 
-func newView(task attempt.Task, bench attempt.Bench) *view {
+func newView(task attempt.Task, bench *job) *view {
 	v := &view{checkout: bench.Checkout, masker: bench.Masker, narrowed: len(task.Only) > 0, shown: map[string]bool{}}
 	for _, file := range bench.Files {
 		chosen := !v.narrowed || Selects(task.Only, file.Path) || slices.Contains(task.Focus, file.Path)
