@@ -3,6 +3,8 @@ package event
 // AttemptStarted says that a worker begins on the commit From.
 type AttemptStarted struct {
 	From string `json:"from"`
+	// Lane is the worker's place in its round, from 0.
+	Lane int `json:"lane,omitempty"`
 	// Why says in a few words what a retry is to mend.
 	Why string `json:"why,omitempty"`
 }
