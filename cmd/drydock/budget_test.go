@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"drydock/internal/model/scripted"
 )
@@ -78,5 +79,24 @@ func TestStopWorksFromAnotherTerminal(t *testing.T) {
 	u.must("drydock", "apply")
 	if u.read("project/notes.txt") != "new\n" {
 		t.Error("the stopped run lost its result")
+	}
+}
+
+func TestStopAndCtrlCEndTheQuestionOfARunningProgram(t *testing.T) {
+	u, server := packageUser(t, nil, "curl")
+	// The output is held up by the question, and the command's end by its output.
+	script := `curl -s --noproxy '' "$0" & while :; do echo waiting; sleep 0.01; done`
+	for code, end := range map[int]func(*sitting){
+		125: func(*sitting) { u.must("drydock", "stop") },
+		130: func(s *sitting) { s.press(ctrlC) },
+	} {
+		s := u.sit("exec", "--", "sh", "-c", script, server.URL+"/npm/any")
+		s.expect(`Allow the downloads\?`)
+		time.Sleep(200 * time.Millisecond)
+		end(s)
+		s.wantExit(code)
+		if denials := u.latest().Denials; len(denials) > 0 {
+			t.Errorf("nobody said no, but the denials are %+v", denials)
+		}
 	}
 }

@@ -56,6 +56,10 @@ func RegistryNames(registries []gateway.Registry) []string {
 func (n *network) PermitPackages(ctx context.Context, registries []gateway.Registry) (bool, error) {
 	n.asking.Store(true)
 	defer n.asking.Store(false)
+	// The question holds up the command's output, and so its end: it has to end with the run.
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(n.box.ctx, cancel)()
 	choice, err := n.box.manager.Ask(ctx, event.Question{
 		Gates: []policy.Gate{policy.GatePackages}, Commit: n.box.commit, Registries: RegistryNames(registries),
 	})
@@ -112,6 +116,9 @@ func (n *network) Denied(_ context.Context, d gateway.Denial) {
 	case "--allow-post":
 		obstacle.Grants.AllowPost = []string{host}
 	case "--auto-approve=packages":
+		if n.box.ctx.Err() != nil { // the question was cut short, not answered
+			return
+		}
 		obstacle.Packages = true
 	}
 	n.mu.Lock()
