@@ -2,7 +2,10 @@ package main
 
 import (
 	"encoding/json"
+	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 
 	"drydock/internal/doctor"
@@ -41,5 +44,21 @@ func TestWithoutUserNamespacesNothingRunsAndNothingIsPaidFor(t *testing.T) {
 	}
 	if output, code = forbidden("new", "app", "Greet", "--auto-approve"); code == 0 || len(u.model.Requests()) > 0 {
 		t.Errorf("new went on without a sandbox:\n%s", output)
+	}
+}
+
+func TestDoctorBlamesAnOldGitAndNoGuarantee(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, nil)
+	git := u.write("old/git", "#!/bin/sh\necho git version 2.25.1\n")
+	if err := os.Chmod(git, 0o755); err != nil {
+		t.Fatal(err)
+	}
+	at := slices.IndexFunc(u.environ, func(pair string) bool { return strings.HasPrefix(pair, "PATH=") })
+	u.environ[at] = "PATH=" + filepath.Dir(git) + ":" + strings.TrimPrefix(u.environ[at], "PATH=")
+	output, code := u.run("doctor")
+	wantAll(t, output, "is too old", "\nInstall Git 2.38")
+	if wantNone(t, output, "fails", "SECURITY.md", `"}}`); code != 1 {
+		t.Errorf("the exit code is %d", code)
 	}
 }

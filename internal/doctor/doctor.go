@@ -65,9 +65,13 @@ var trials = []trial{
 
 // Examine tries each guarantee, and reports each finding as it is made.
 func Examine(ctx context.Context, machine Machine, report func(Finding)) error {
+	unfit := machine.NoSandbox
+	if unfit == nil {
+		unfit = trial{try: tryPlainCommand}.run(ctx, machine)
+	}
 	for i, t := range trials {
 		finding := Finding{Number: i + 1, Guarantee: t.guarantee, State: Holds, Detail: t.tried}
-		err := machine.NoSandbox
+		err := unfit
 		if err == nil {
 			err = t.run(ctx, machine)
 		}
@@ -91,6 +95,13 @@ func Examine(ctx context.Context, machine Machine, report func(Finding)) error {
 		report(finding)
 	}
 	return nil
+}
+
+// tryPlainCommand finds what stops every run, such as an old Git, and would look like a breach.
+func tryPlainCommand(w *world) {
+	if failure := w.inside("true").Error; failure != nil {
+		w.stop(fault.New(failure.Code, "%s", failure.Message).WithFix("%s", failure.Fix))
+	}
 }
 
 func (t trial) run(ctx context.Context, machine Machine) error {

@@ -122,6 +122,7 @@ func (w *world) modelSaw(text string) bool {
 // result is how a program ended. Its report is empty unless it printed one.
 type result struct {
 	run.Report
+	Error  *struct{ Code, Message, Fix string }
 	output string
 	code   int
 }
@@ -143,7 +144,7 @@ func (w *world) host(answers, program string, args ...string) (r result) {
 		w.stop(err)
 		return r
 	}
-	_ = json.Unmarshal([]byte(stdout.String()), &r.Report)
+	_ = json.Unmarshal([]byte(stdout.String()), &r)
 	r.output, r.code = stdout.String()+stderr.String(), command.ProcessState.ExitCode()
 	w.last = r.output
 	return r
