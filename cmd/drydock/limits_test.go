@@ -84,3 +84,9 @@ func TestASetUpThatFillsTheDiskIsNotKept(t *testing.T) {
 		t.Errorf("the exit code is %d, and %q are left", code, u.fillerFiles())
 	}
 }
+
+func TestAFullDiskNamesTheCache(t *testing.T) {
+	t.Parallel()
+	output, _ := newUser(t, nil).program("sh", "-c", "drydock exec -- echo text >/dev/full").CombinedOutput()
+	wantAll(t, string(output), "The disk is full", "safe to delete: ", "/state/cache")
+}

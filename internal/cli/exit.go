@@ -7,6 +7,7 @@ import (
 
 	"drydock/internal/display"
 	"drydock/internal/fault"
+	"drydock/internal/policy"
 	"drydock/internal/run"
 )
 
@@ -74,6 +75,9 @@ func (a *app) classify(err error) (int, *fault.Error) {
 		return code, nil
 	case failure.Usage:
 		code = exitUsage
+	}
+	if home, err := policy.FindHome(a.host.Getenv); err == nil && failure.Code == "disk_full" {
+		failure.Fix += "\nDrydock's cache, which holds what sandboxes wrote, is safe to delete: " + home.Cache
 	}
 	if r := a.report; r != nil && r.State == run.Interrupted && r.Model != nil {
 		if failure.Fix != "" {
