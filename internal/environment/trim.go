@@ -93,7 +93,12 @@ func discard(dir string) bool {
 		return false
 	}
 	defer lock.Release()
+	return remove(dir) == nil
+}
+
+// remove takes the records first, so that a crash cannot leave them vouching for half a folder.
+func remove(dir string) error {
 	_ = os.Remove(filepath.Join(dir, indexName))
 	_ = os.Remove(filepath.Join(dir, notePath))
-	return repo.RemoveTree(dir) == nil
+	return repo.RemoveTree(dir)
 }

@@ -31,12 +31,19 @@ func (r *Repo) snapshotHead(ctx context.Context, batch *object.Batch) (Snapshot,
 	if !user.inGit() {
 		return Snapshot{}, noHead(r.project)
 	}
+	refs, err := r.refsOf(ctx, user)
+	if err != nil {
+		return Snapshot{}, err
+	}
+	if refs.head == "" {
+		return Snapshot{}, noHead(r.project)
+	}
 	c := &headCopy{repo: r, batch: batch, tally: tally{limits: r.limits}}
-	if err := c.addRepository(ctx, user, ".", ""); err != nil {
+	if err := c.addRepository(ctx, user, ".", refs.head); err != nil {
 		return Snapshot{}, err
 	}
 	commit, err := r.commit(batch, c.files, "", headMessage)
-	return Snapshot{Commit: commit}, err
+	return Snapshot{Commit: commit, InGit: true, Head: refs.head}, err
 }
 
 func noHead(project string) error {
@@ -44,22 +51,13 @@ func noHead(project string) error {
 		WithFix("Commit first, or leave out --clean to start from the folder as it is.")
 }
 
-// addRepository adds a commit, or HEAD if none is named, below dir.
+// addRepository adds a commit below dir.
 func (c *headCopy) addRepository(ctx context.Context, user *userRepo, dir, commit string) error {
 	v, err := c.repo.openView(user)
 	if err != nil {
 		return err
 	}
 	defer v.close()
-	if commit == "" {
-		refs, err := v.readRefs(ctx)
-		if err != nil {
-			return err
-		}
-		if commit = refs.head; commit == "" {
-			return noHead(c.repo.project)
-		}
-	}
 	listed, _, err := v.listCommit(ctx, commit)
 	if err != nil {
 		return err

@@ -56,6 +56,13 @@ func saveCache(path string, fields func(*codec)) error {
 	return os.Rename(temp, path)
 }
 
+// layout writes a cache's version, or reports whether the cache has it.
+func (c *codec) layout(version uint32) bool {
+	found := version
+	c.small(&found)
+	return found == version
+}
+
 func (c *codec) small(v *uint32) {
 	if !c.reading {
 		c.data = binary.LittleEndian.AppendUint32(c.data, *v)

@@ -40,6 +40,15 @@ func (v *view) readRefs(ctx context.Context) (refs userRefs, err error) {
 	return refs, nil
 }
 
+func (r *Repo) refsOf(ctx context.Context, u *userRepo) (userRefs, error) {
+	v, err := r.openView(u)
+	if err != nil {
+		return userRefs{}, err
+	}
+	defer v.close()
+	return v.readRefs(ctx)
+}
+
 func exitCode(err error) int {
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		return exit.ExitCode()

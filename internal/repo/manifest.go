@@ -11,6 +11,9 @@ type manifest struct {
 	// key sums up what else the record depends on.
 	key    string
 	commit string
+	// inGit and head are a snapshot's.
+	inGit bool
+	head  string
 	// exact says that the folder held the commit and leftOut, and nothing else.
 	exact bool
 	// leftOut lists a project's withheld files, or a checkout's products.
@@ -55,10 +58,18 @@ func treeOf(entries []entry) []object.Entry {
 	return files
 }
 
+// manifestLayout changes with the fields, so that an older manifest reads as empty.
+const manifestLayout = 0xffff0002
+
 // code lays out the fields once, for both directions.
 func (m *manifest) code(c *codec) {
+	if !c.layout(manifestLayout) {
+		return
+	}
 	c.text(&m.key)
 	c.text(&m.commit)
+	c.flag(&m.inGit)
+	c.text(&m.head)
 	c.flag(&m.exact)
 	codeList(c, &m.leftOut, c.text)
 	codeList(c, &m.sharedDirs, c.text)

@@ -2,10 +2,8 @@ package repo
 
 import (
 	"context"
-	"io"
 	"io/fs"
 	"path"
-	"strconv"
 	"strings"
 
 	"drydock/internal/fault"
@@ -31,14 +29,19 @@ func everyFolder(string) bool { return true }
 // listTree returns the files of a commit, from the folders that enter accepts.
 // Every path that a checkout or an apply writes passes here.
 func (r *Repo) listTree(commit string, enter func(dir string) bool) ([]object.Entry, error) {
-	if err := r.checkCommits(commit); err != nil {
-		return nil, err
-	}
-	c, err := r.objects.ReadCommit(commit)
+	tree, err := r.treeID(commit)
 	if err != nil {
 		return nil, err
 	}
-	return r.objects.ReadTree(c.Tree, checkName, enter)
+	return r.objects.ReadTree(tree, checkName, enter)
+}
+
+func (r *Repo) treeID(commit string) (string, error) {
+	if err := r.checkCommits(commit); err != nil {
+		return "", err
+	}
+	c, err := r.objects.ReadCommit(commit)
+	return c.Tree, err
 }
 
 // checkName refuses what cannot be one part of a path in the project.
@@ -77,64 +80,4 @@ func (r *Repo) checkCommits(commits ...string) error {
 func damaged(dir, what string) error {
 	return fault.New("store_damaged", "%s is damaged in %s", what, dir).
 		WithFix("Move that folder away to start afresh. Earlier results of this project go with it.")
-}
-
-// Change is the difference in one file between two commits.
-type Change struct {
-	// OldPath is set for a renamed file.
-	Path, OldPath string
-	// Status is added, modified, deleted or renamed.
-	Status string
-	// Added and Removed count lines, and are zero for a binary file.
-	Added, Removed int
-	Binary         bool
-}
-
-// Changes lists the files that differ between two commits.
-func (r *Repo) Changes(ctx context.Context, from, to string) ([]Change, error) {
-	var listing strings.Builder
-	if err := r.diffTree(ctx, from, to, &listing, "--raw", "--numstat", "-z"); err != nil {
-		return nil, err
-	}
-	// First come all raw records, then the counts in the same order.
-	var changes []Change
-	fields := records(listing.String())
-	for ; len(fields) > 0 && fields[0][0] == ':'; fields = fields[2:] {
-		change := Change{Path: fields[1], Status: "modified"}
-		switch fields[0][strings.LastIndexByte(fields[0], ' ')+1] {
-		case 'A':
-			change.Status = "added"
-		case 'D':
-			change.Status = "deleted"
-		case 'R':
-			change = Change{Path: fields[2], OldPath: fields[1], Status: "renamed"}
-			fields = fields[1:]
-		}
-		changes = append(changes, change)
-	}
-	for i := range changes {
-		change := &changes[i]
-		counts := strings.SplitN(fields[0], "\t", 3)
-		if change.Binary = counts[0] == "-"; !change.Binary {
-			change.Added, _ = strconv.Atoi(counts[0])
-			change.Removed, _ = strconv.Atoi(counts[1])
-		}
-		if fields = fields[1:]; change.OldPath != "" {
-			fields = fields[2:]
-		}
-	}
-	return changes, nil
-}
-
-// Diff writes the patch between two commits, in a form that `git apply` takes.
-func (r *Repo) Diff(ctx context.Context, from, to string, w io.Writer) error {
-	return r.diffTree(ctx, from, to, w, "--patch", "--binary")
-}
-
-func (r *Repo) diffTree(ctx context.Context, from, to string, w io.Writer, format ...string) error {
-	if err := r.checkCommits(from, to); err != nil || from == to {
-		return err
-	}
-	args := append([]string{"diff-tree", "-r", "--find-renames", "--no-ext-diff", "--no-textconv"}, format...)
-	return run(r.git(ctx, r.path("git"), append(args, from, to)...), w)
 }

@@ -33,6 +33,10 @@ type Repo struct {
 	// that tests can fail or crash there.
 	beforeStep func() error
 
+	// presence is the lock that every open Repo shares, and that Prune needs alone.
+	presence *os.File
+	alone    bool
+
 	mu    sync.Mutex
 	users map[string]*userRepo // by folder
 }
@@ -55,20 +59,27 @@ func Open(ctx context.Context, storeDir, projectDir string) (*Repo, error) {
 	if err := os.MkdirAll(r.path("tmp"), 0o700); err != nil {
 		return nil, err
 	}
-	if err := r.findGit(ctx); err != nil {
+	if err := r.prepare(ctx); err != nil {
+		r.Close()
 		return nil, err
-	}
-	if err := r.openStore(ctx); err != nil {
-		return nil, err
-	}
-	if nofollow.StatPath(r.path(journalFile)).Exists() {
-		lock, err := r.lockProject(ctx)
-		if err != nil {
-			return nil, err
-		}
-		lock.Release()
 	}
 	return r, nil
+}
+
+func (r *Repo) prepare(ctx context.Context) error {
+	for _, step := range []func(context.Context) error{r.announce, r.findGit, r.openStore} {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	if !nofollow.StatPath(r.path(journalFile)).Exists() {
+		return nil
+	}
+	lock, err := r.lockProject(ctx)
+	if err == nil {
+		lock.Release()
+	}
+	return err
 }
 
 func (r *Repo) path(names ...string) string { return filepath.Join(r.dir, filepath.Join(names...)) }
@@ -137,6 +148,11 @@ func (r *Repo) commit(batch *object.Batch, files []object.Entry, parent, message
 	if err != nil {
 		return "", err
 	}
+	return r.commitTree(batch, tree, parent, message)
+}
+
+// commitTree returns the parent itself if that has the tree already.
+func (r *Repo) commitTree(batch *object.Batch, tree, parent, message string) (string, error) {
 	if parent != "" {
 		if before, err := r.objects.ReadCommit(parent); err != nil || before.Tree == tree {
 			return parent, err

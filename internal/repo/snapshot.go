@@ -21,6 +21,10 @@ type SnapshotOptions struct {
 // Snapshot is the project at one moment.
 type Snapshot struct {
 	Commit string
+	// InGit says that the project is in a Git repository, and Head is the commit
+	// that the user's HEAD named. It is empty before the first commit.
+	InGit bool
+	Head  string
 	// Withheld lists the untracked secret files that were seen and left out,
 	// whether or not they are ignored.
 	Withheld []string
@@ -66,12 +70,16 @@ func (r *Repo) Snapshot(ctx context.Context, options SnapshotOptions) (Snapshot,
 		_ = m.save(r.path("snapshot.manifest")) // Only a cache.
 		r.sweep()
 	}
-	return Snapshot{Commit: m.commit, Withheld: m.leftOut}, nil
+	return Snapshot{Commit: m.commit, InGit: m.inGit, Head: m.head, Withheld: m.leftOut}, nil
 }
 
 func (r *Repo) snapshotFolder(ctx context.Context, root nofollow.Dir, batch *object.Batch, last *manifest) (*manifest, error) {
 	began := time.Now()
 	scopes := r.scopesOnDisk(root)
+	m := &manifest{key: r.cacheKey()}
+	if err := r.noteHead(ctx, scopes, m, began); err != nil {
+		return nil, err
+	}
 	w := &walker{root: root, scopes: scopes, tracked: trackedByUser}
 	if err := w.walk(ctx); err != nil {
 		return nil, err
@@ -90,10 +98,22 @@ func (r *Repo) snapshotFolder(ctx context.Context, root nofollow.Dir, batch *obj
 	if err != nil {
 		return nil, err
 	}
-	m := &manifest{key: r.cacheKey(), leftOut: w.secrets, outside: scopes.watched(), entries: w.entries}
+	m.leftOut, m.outside, m.entries = w.secrets, append(m.outside, scopes.watched()...), w.entries
 	distrustRecent(m.entries, began)
 	m.commit, err = r.commit(batch, treeOf(m.entries), "", folderMessage)
 	return m, err
+}
+
+// noteHead records the user's HEAD, and the files that would show its moving.
+func (r *Repo) noteHead(ctx context.Context, scopes *scopes, m *manifest, began time.Time) error {
+	top, err := scopes.of(ctx, ".")
+	if err != nil || !top.user.inGit() {
+		return err
+	}
+	refs, err := r.refsOf(ctx, top.user)
+	m.inGit, m.head, m.outside = true, refs.head, top.user.watchRefs()
+	distrustRecent(m.outside, began)
+	return err
 }
 
 func trackedByUser(in *scope, name string, isDir bool) bool {

@@ -62,6 +62,23 @@ func (b *Batch) PutStream(kind string, size int64, r io.Reader) (string, error) 
 	return id, err
 }
 
+// Copy adds an object of another store.
+func (b *Batch) Copy(from Store, kind, id string) error {
+	if b.store.Has(id) {
+		return nil
+	}
+	r, err := from.Open(kind, id)
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	copied, err := b.PutStream(kind, r.Size, r)
+	if err == nil && copied != id {
+		return from.damaged(id, errors.New("its content has another id"))
+	}
+	return err
+}
+
 func (b *Batch) claim(id, name string) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()

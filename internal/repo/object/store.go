@@ -68,6 +68,8 @@ func Path(id string) string { return id[:2] + "/" + id[2:] }
 type Store struct {
 	Dir    string
 	Format Format
+	// Borrowed, if set, is another folder to read from, like Git's alternates.
+	Borrowed string
 }
 
 // Has reports whether the store holds an object.
@@ -142,6 +144,9 @@ func (s Store) Open(kind, id string) (*Reader, error) {
 		return nil, fmt.Errorf("%q is not an object id", id)
 	}
 	f, err := os.Open(filepath.Join(s.Dir, Path(id)))
+	if errors.Is(err, fs.ErrNotExist) && s.Borrowed != "" {
+		f, err = os.Open(filepath.Join(s.Borrowed, Path(id)))
+	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, s.damaged(id, err)
 	}

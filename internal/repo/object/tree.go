@@ -1,11 +1,8 @@
 package object
 
 import (
-	"bytes"
-	"encoding/hex"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -48,8 +45,8 @@ func (b *Batch) putSubtree(files []Entry, prefix string) (string, error) {
 				return "", err
 			}
 		}
-		tree = fmt.Appendf(tree, "%o %s\x00", entry.Mode, name)
-		if tree, err = hex.AppendDecode(tree, []byte(entry.ID)); err != nil {
+		entry.Path = name
+		if tree, err = entry.appendTo(tree); err != nil {
 			return "", err
 		}
 		files = files[count:]
@@ -60,16 +57,24 @@ func (b *Batch) putSubtree(files []Entry, prefix string) (string, error) {
 // Commit is what Drydock uses of a commit.
 type Commit struct{ Tree, Parent, Message string }
 
-// PutCommit adds a commit. Its author and date are fixed, so that its id
-// depends on nothing but c.
-func (b *Batch) PutCommit(c Commit) (string, error) {
+// PutCommit adds a commit.
+func (b *Batch) PutCommit(c Commit) (string, error) { return b.Put("commit", c.Bytes()) }
+
+// Bytes returns the commit's content. Its author and date are fixed, so that
+// its id depends on nothing but c.
+func (c Commit) Bytes() []byte {
 	const signature = "Drydock <drydock@localhost> 946684800 +0000"
+	return c.By(signature, signature)
+}
+
+// By returns the content with an author and a committer, each as "NAME <ADDRESS> SECONDS ZONE".
+func (c Commit) By(author, committer string) []byte {
 	text := "tree " + c.Tree + "\n"
 	if c.Parent != "" {
 		text += "parent " + c.Parent + "\n"
 	}
 	message := strings.TrimSpace(strings.ReplaceAll(c.Message, "\x00", ""))
-	return b.Put("commit", fmt.Appendf(nil, "%sauthor %s\ncommitter %[2]s\n\n%s\n", text, signature, message))
+	return fmt.Appendf(nil, "%sauthor %s\ncommitter %s\n\n%s\n", text, author, committer, message)
 }
 
 // ReadCommit reads a commit, with its first parent.
@@ -94,24 +99,21 @@ func (s Store) ReadTree(id string, check func(dir, name string) error, enter fun
 }
 
 func (s Store) appendTree(files []Entry, id, prefix string, check func(dir, name string) error, enter func(string) bool) ([]Entry, error) {
-	rest, err := s.Read("tree", id)
-	for err == nil && len(rest) > 0 {
-		head, tail, _ := bytes.Cut(rest, []byte{0})
-		modeText, name, _ := strings.Cut(string(head), " ")
-		mode, modeErr := strconv.ParseUint(modeText, 8, 32)
-		if modeErr != nil || len(tail) < s.Format.size() {
-			return nil, fmt.Errorf("tree %s is damaged", id)
-		}
-		if err := check(prefix, name); err != nil {
+	entries, err := s.ReadFolder(id)
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range entries {
+		if err := check(prefix, entry.Path); err != nil {
 			return nil, err
 		}
-		entry := Entry{prefix + name, uint32(mode), hex.EncodeToString(tail[:s.Format.size()])}
-		rest = tail[s.Format.size():]
-		if entry.Mode != ModeTree {
+		if entry.Path = prefix + entry.Path; entry.Mode != ModeTree {
 			files = append(files, entry)
 		} else if enter(entry.Path) {
-			files, err = s.appendTree(files, entry.ID, entry.Path+"/", check, enter)
+			if files, err = s.appendTree(files, entry.ID, entry.Path+"/", check, enter); err != nil {
+				return nil, err
+			}
 		}
 	}
-	return files, err
+	return files, nil
 }
