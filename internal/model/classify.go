@@ -75,6 +75,24 @@ func (e *APIError) wrongKey() bool {
 		e.Mentions("api_key_invalid", "invalid_api_key", "api key not valid", "authentication_error")
 }
 
+func (e *APIError) refusesTemperature() bool {
+	return e.Invalid() && e.Mentions("temperature") && e.Mentions("support", "deprecated", "not permitted", "only be set")
+}
+
+func (e *APIError) refusesReasoning() bool {
+	return (e.Invalid() || e.Status == http.StatusNotFound) && !e.inStream && !e.promptTooLong() &&
+		e.Mentions("signature", "thinking", "reasoning", "encrypted", "extra_content", "'rs_")
+}
+
+// refusesTools goes by the words alone: this is a 400 at Ollama, a 404 at
+// OpenRouter and a 500 at llama.cpp. A fault in one tool's schema is not meant.
+func (e *APIError) refusesTools() bool {
+	return e.Mentions("not support tool", "n't support tool", "not support function", "that support tool", "tools param requires",
+		"enable-auto-tool-choice", "tools with stream", "argument supplied: tools", "unsupported param: tools", "unsupported parameter: 'tools'") ||
+		e.Mentions("tools is not", "tools are not", "tools' is not", "tools` is not", "tool use is not", "calling is not", "calling` is not") &&
+			e.Mentions("not supported", "not enabled", "not available")
+}
+
 func (e *APIError) temporary() bool {
 	return e.Status == http.StatusRequestTimeout || e.Status == http.StatusConflict ||
 		e.Status >= 500 && e.Status != http.StatusNotImplemented && !e.Mentions("not supported")
@@ -110,4 +128,10 @@ func (x explainer) wrongKey(said string) error {
 	}
 	return fault.Usage("wrong_key", "%s did not accept the key in %s: %s", t.BaseURL, t.KeyVariable, said).
 		WithFix("Set %s to a current key that may use %s at this endpoint.", t.KeyVariable, t.Name)
+}
+
+func (x explainer) noTools(e *APIError) error {
+	return fault.Usage("no_tools", "%s cannot call tools: %s", x.target, x.quote(e.Message)).
+		WithFix("Use --worker reply, or set tools = false under [models.%q] in your config, or choose another --model. "+
+			"A server of your own may need a flag: --jinja for llama.cpp, --enable-auto-tool-choice for vLLM.", x.target)
 }

@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
-	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -38,6 +36,7 @@ type Client struct {
 	after        func(time.Duration) <-chan time.Time
 
 	refusesTemperature atomic.Bool
+	opaques            opaques
 }
 
 // Option adjusts a Client.
@@ -72,6 +71,7 @@ func NewClient(adapters Adapters, t Target, transport http.RoundTripper, options
 		return nil, fmt.Errorf("setting up %s: %w", t, err)
 	}
 	c.provider, c.target = provider, t
+	c.opaques.label = fmt.Sprintf("%s %s ", t.Protocol, t)
 	return c, nil
 }
 
@@ -81,12 +81,8 @@ func (c *Client) Complete(ctx context.Context, req Request, progress Progress) (
 	if err != nil {
 		return Reply{}, err
 	}
-	onText := progress.Text
-	if onText == nil {
-		onText = func(string) {}
-	}
 	for try := 1; ; try++ {
-		reply, err := c.send(ctx, req, onText)
+		reply, err := c.send(ctx, req, progress)
 		if err == nil {
 			return reply, nil
 		}
@@ -114,7 +110,7 @@ func jittered(d time.Duration) time.Duration { return d - rand.N(d/4+1) }
 
 // fit makes a request one that the model can take.
 func (c *Client) fit(req Request) (Request, error) {
-	t, prompt := c.target, req.estimateTokens()
+	t, prompt := c.target, req.EstimateTokens()
 	if req.MaxOutput <= 0 || t.MaxOutput > 0 && req.MaxOutput > t.MaxOutput {
 		req.MaxOutput = cmp.Or(t.MaxOutput, assumedMaxOutput)
 	}
@@ -125,43 +121,69 @@ func (c *Client) fit(req Request) (Request, error) {
 		}
 		req.MaxOutput = min(req.MaxOutput, max(t.Window-prompt, minOutput))
 	}
-	// Vendors reject an empty turn, which is what an empty reply becomes.
-	req.Messages = slices.Clone(req.Messages)
-	for i, m := range req.Messages {
-		if strings.TrimSpace(m.Text) == "" {
-			req.Messages[i].Text = "(no text)"
+	for _, tool := range req.Tools {
+		if tool.Name == "" || tool.Name != plainName(tool.Name) || len(tool.Parameters) > 0 && !isObject(string(tool.Parameters)) {
+			return req, fault.New("bad_tool", "the tool %q cannot be offered to a model", tool.Name).
+				WithFix("Name it with up to %d letters, digits, _ and -, and describe its parameters with a JSON object.", maxNameBytes)
 		}
 	}
+	req.Messages = sendable(req.Messages)
 	return req, nil
 }
 
-// send learns whether the model takes a temperature: most reasoning models do not.
-func (c *Client) send(ctx context.Context, req Request, onText func(string)) (Reply, error) {
+// send asks again, at once, without what the endpoint turns down: a temperature,
+// as most reasoning models do, or earlier reasoning, which is void once the
+// conversation before it is compacted or masked.
+func (c *Client) send(ctx context.Context, req Request, progress Progress) (Reply, error) {
+	sent, hasState := req, false
+	sent.Messages, hasState = c.opaques.usable(req.Messages)
 	if c.refusesTemperature.Load() {
-		req.Temperature = nil
+		sent.Temperature = nil
 	}
-	reply, err := c.stream(ctx, req, onText)
-	if e, ok := errors.AsType[*APIError](err); ok && req.Temperature != nil && e.Invalid() &&
-		e.Mentions("temperature") && e.Mentions("support", "deprecated", "not permitted", "only be set") {
+	reply, err := c.stream(ctx, sent, progress)
+	if err == nil {
+		return c.accept(reply, req)
+	}
+	e, ok := errors.AsType[*APIError](err)
+	switch {
+	case !ok:
+		return Reply{}, err
+	case len(req.Tools) > 0 && e.refusesTools():
+		return Reply{}, c.explainer.noTools(e)
+	case sent.Temperature != nil && e.refusesTemperature():
 		c.refusesTemperature.Store(true)
-		return c.send(ctx, req, onText)
+	case hasState && e.refusesReasoning():
+		c.opaques.refuse(sent.Messages)
+	default:
+		return Reply{}, err
 	}
-	return reply, err
+	return c.send(ctx, req, progress)
+}
+
+// accept makes an adapter's reply one that the conversation can go on from.
+func (c *Client) accept(reply Reply, req Request) (_ Reply, err error) {
+	if reply.Calls, err = wholeCalls(reply, req.Messages); err != nil {
+		return Reply{}, err
+	}
+	// Reasoning is kept for the sake of calls, and is refused without the output that it led to.
+	if len(req.Tools) == 0 || len(reply.Calls) == 0 && isBlank(reply.Text) {
+		reply.Opaque = ""
+	}
+	reply.Opaque = c.opaques.labelled(reply.Opaque)
+	return reply, nil
 }
 
 // stream makes one watched call, and returns the error that is nearest to the cause.
-func (c *Client) stream(ctx context.Context, req Request, onText func(string)) (Reply, error) {
+func (c *Client) stream(ctx context.Context, req Request, progress Progress) (Reply, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	w := &watch{patience: c.stallTimeout, cancel: cancel}
-	textless := time.AfterFunc(stallsWithoutText*c.stallTimeout, func() { cancel(errNoText) })
+	patience := stallsWithoutText * c.stallTimeout
+	textless := time.AfterFunc(patience, func() { cancel(errNoText) })
 	defer textless.Stop()
-	reply, err := c.provider.Stream(context.WithValue(ctx, watchKey{}, w), req, func(delta string) {
-		if delta != "" {
-			textless.Stop()
-			onText(delta)
-			textless.Reset(stallsWithoutText * c.stallTimeout)
-		}
+	reply, err := c.provider.Stream(context.WithValue(ctx, watchKey{}, w), req, Progress{
+		Text:  holdingOff(textless, patience, progress.Text),
+		Other: holdingOff(textless, patience, progress.Other),
 	})
 	switch {
 	case err == nil:
@@ -172,4 +194,19 @@ func (c *Client) stream(ctx context.Context, req Request, onText func(string)) (
 		return Reply{}, c.explainer.unbuilt(err)
 	}
 	return Reply{}, cmp.Or(w.err, err)
+}
+
+// holdingOff returns a function that reports output, if there is any, and starts the timer afresh.
+func holdingOff[Output comparable](timer *time.Timer, patience time.Duration, report func(Output)) func(Output) {
+	return func(output Output) {
+		var none Output
+		if output == none {
+			return
+		}
+		timer.Stop()
+		if report != nil {
+			report(output)
+		}
+		timer.Reset(patience)
+	}
 }

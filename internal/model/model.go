@@ -90,8 +90,9 @@ type Progress struct {
 
 // Provider makes one call in one protocol, without backoff. It fails with
 // ErrIncomplete, a *Refusal, an *APIError or whatever its HTTP client returned.
+// It may call progress.Text and progress.Other, and sees no Opaque but its own.
 type Provider interface {
-	Stream(ctx context.Context, req Request, onText func(string)) (Reply, error)
+	Stream(ctx context.Context, req Request, progress Progress) (Reply, error)
 }
 
 // Adapters holds a constructor for each protocol. The target that one gets has

@@ -32,10 +32,21 @@ func EstimateTokens(text string) int {
 	return (weight + whole - 1) / whole
 }
 
-func (r Request) estimateTokens() int {
+// EstimateTokens guesses the size of the prompt, tools and all. It leaves out
+// Opaque, whose length says little of what is charged for it.
+func (r Request) EstimateTokens() int {
 	tokens := messageTokens + EstimateTokens(r.System)
+	for _, t := range r.Tools {
+		tokens += messageTokens + EstimateTokens(t.Name+t.Description+string(t.Parameters))
+	}
 	for _, m := range r.Messages {
 		tokens += messageTokens + EstimateTokens(m.Text) + imageTokens*len(m.Images)
+		for _, call := range m.Calls {
+			tokens += messageTokens + EstimateTokens(call.Name) + EstimateTokens(call.Arguments)
+		}
+		for _, result := range m.Results {
+			tokens += messageTokens + EstimateTokens(result.Text)
+		}
 	}
 	return tokens
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"net/http"
+	"reflect"
 	"testing"
 
 	"drydock/internal/model"
@@ -50,7 +51,7 @@ func TestChatReadsLooseStreams(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			// The stream goes out as text/plain.
 			r := named("chat").handle(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, c.body) })
-			if reply := r.mustAsk(t, saying("Hello")); reply != (model.Reply{Text: "Hi", Truncated: c.truncated}) {
+			if reply := r.mustAsk(t, saying("Hello")); !reflect.DeepEqual(reply, model.Reply{Text: "Hi", Truncated: c.truncated}) {
 				t.Errorf("got %+v", reply)
 			}
 		})

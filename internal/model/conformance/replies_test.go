@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"reflect"
 	"regexp"
 	"strings"
 	"testing"
@@ -27,7 +28,7 @@ func TestAConversationArrivesAndItsReplyStreams(t *testing.T) {
 		reply := r.mustAsk(t, model.Request{System: "Be brief.", Messages: []model.Message{
 			{Role: model.User, Text: awkward}, {Role: model.Assistant, Text: ""}, {Role: model.User, Text: "Go on."},
 		}})
-		if reply != (model.Reply{Text: awkward}) || strings.Join(r.deltas, "") != awkward || len(r.deltas) < 2 {
+		if !reflect.DeepEqual(reply, model.Reply{Text: awkward}) || strings.Join(r.deltas, "") != awkward || len(r.deltas) < 2 {
 			t.Errorf("got %+v in the pieces %q", reply, r.deltas)
 		}
 		seen := r.server.Requests()[0]
@@ -57,7 +58,7 @@ func TestImagesArriveWhole(t *testing.T) {
 		req.Messages[0].Images = images
 		r.mustAsk(t, req)
 		seen := r.server.Requests()[0]
-		if seen.Messages[0] != (scripted.SeenMessage{Role: "user", Text: "How many?", Images: 2}) {
+		if !reflect.DeepEqual(seen.Messages[0], scripted.SeenMessage{Role: "user", Text: "How many?", Images: 2}) {
 			t.Errorf("got %+v", seen.Messages)
 		}
 		for _, image := range images {
@@ -121,7 +122,7 @@ func TestMissingCountsAreNotReportedAsZero(t *testing.T) {
 func TestAReplyCutAtTheLimitSaysSo(t *testing.T) {
 	eachProvider(t, func(t *testing.T, p provider) {
 		r := p.script(t, scripted.Step{Text: "func main() {", Truncated: true})
-		if reply := r.mustAsk(t, saying("Hello")); reply != (model.Reply{Text: "func main() {", Truncated: true}) || !r.results[0].Usage.Reported {
+		if reply := r.mustAsk(t, saying("Hello")); !reflect.DeepEqual(reply, model.Reply{Text: "func main() {", Truncated: true}) || !r.results[0].Usage.Reported {
 			t.Errorf("got %+v, metered as %+v", reply, r.results)
 		}
 	})

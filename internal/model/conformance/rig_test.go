@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -212,7 +213,7 @@ func (r *rig) mustAsk(t *testing.T, req model.Request) model.Reply {
 func (r *rig) mustFail(t *testing.T, code string, tries int, phrases ...string) {
 	t.Helper()
 	reply, err := r.ask(t, saying("Hello"))
-	if err == nil || reply != (model.Reply{}) {
+	if err == nil || !reflect.DeepEqual(reply, model.Reply{}) {
 		t.Fatalf("got %+v and the error %v, want only an error", reply, err)
 	}
 	explained := fault.Explain(err)

@@ -12,7 +12,6 @@ import (
 	"log"
 	"math"
 	"net/http"
-	"strings"
 	"sync"
 
 	"google.golang.org/genai"
@@ -54,8 +53,8 @@ func muteLog() (restore func()) {
 	}
 }
 
-func (p *provider) Stream(ctx context.Context, req model.Request, onText func(string)) (model.Reply, error) {
-	var text strings.Builder
+func (p *provider) Stream(ctx context.Context, req model.Request, progress model.Progress) (model.Reply, error) {
+	var turn turn
 	var reason genai.FinishReason
 	for chunk, err := range withoutPanics(p.models.GenerateContentStream(ctx, p.name, contents(req), config(req))) {
 		if err != nil {
@@ -65,13 +64,11 @@ func (p *provider) Stream(ctx context.Context, req model.Request, onText func(st
 			return model.Reply{}, &model.Refusal{Reason: "the prompt was blocked: " + string(feedback.BlockReason)}
 		}
 		for _, candidate := range chunk.Candidates {
-			delta := answer(candidate.Content)
-			text.WriteString(delta)
-			onText(delta)
+			turn.add(candidate.Content, progress)
 			reason = cmp.Or(candidate.FinishReason, reason)
 		}
 	}
-	return finished(text.String(), reason)
+	return finished(&turn, reason)
 }
 
 // withoutPanics turns the SDK's panic at a chunk of the wrong shape into an
@@ -95,20 +92,6 @@ func withoutPanics[T any](chunks iter.Seq2[*T, error]) iter.Seq2[*T, error] {
 	}
 }
 
-// answer returns a chunk's text without the model's thoughts.
-func answer(content *genai.Content) string {
-	if content == nil {
-		return ""
-	}
-	var text strings.Builder
-	for _, part := range content.Parts {
-		if part != nil && !part.Thought {
-			text.WriteString(part.Text)
-		}
-	}
-	return text.String()
-}
-
 func translate(err error) error {
 	if e, ok := errors.AsType[genai.APIError](err); ok {
 		if body, err := json.Marshal(e); err == nil {
@@ -118,41 +101,35 @@ func translate(err error) error {
 	return err
 }
 
-func finished(text string, reason genai.FinishReason) (model.Reply, error) {
+func finished(t *turn, reason genai.FinishReason) (model.Reply, error) {
 	switch reason {
 	case "", genai.FinishReasonUnspecified:
 		return model.Reply{}, model.ErrIncomplete
 	case genai.FinishReasonStop:
-		return model.Reply{Text: text}, nil
+		return t.reply(false), nil
 	case genai.FinishReasonMaxTokens, genai.FinishReasonContinuation:
-		return model.Reply{Text: text, Truncated: true}, nil
+		return t.reply(true), nil
+	case genai.FinishReasonMissingThoughtSignature:
+		return model.Reply{}, model.ParseError(http.StatusBadRequest, []byte(reason))
 	case genai.FinishReasonOther, genai.FinishReasonMalformedResponse,
-		genai.FinishReasonMalformedFunctionCall, genai.FinishReasonUnexpectedToolCall:
+		genai.FinishReasonMalformedFunctionCall, genai.FinishReasonUnexpectedToolCall, genai.FinishReasonTooManyToolCalls:
 		return model.Reply{}, &model.APIError{Message: "the server gave up on the reply: " + string(reason)}
 	}
 	return model.Reply{}, &model.Refusal{Reason: "the reply was stopped: " + string(reason)}
-}
-
-func contents(req model.Request) []*genai.Content {
-	var turns []*genai.Content
-	for _, m := range req.Messages {
-		turn := &genai.Content{Role: genai.RoleUser}
-		if m.Role == model.Assistant {
-			turn.Role = genai.RoleModel
-		}
-		for _, image := range m.Images {
-			turn.Parts = append(turn.Parts, genai.NewPartFromBytes(image.Data, image.MediaType))
-		}
-		turn.Parts = append(turn.Parts, genai.NewPartFromText(m.Text))
-		turns = append(turns, turn)
-	}
-	return turns
 }
 
 func config(req model.Request) *genai.GenerateContentConfig {
 	c := &genai.GenerateContentConfig{MaxOutputTokens: int32(min(req.MaxOutput, math.MaxInt32))}
 	if req.System != "" {
 		c.SystemInstruction = genai.NewContentFromText(req.System, genai.RoleUser)
+	}
+	var functions []*genai.FunctionDeclaration
+	for _, tool := range req.Tools {
+		// The older Parameters field takes only a part of JSON Schema.
+		functions = append(functions, &genai.FunctionDeclaration{Name: tool.Name, Description: tool.Description, ParametersJsonSchema: tool.Schema()})
+	}
+	if functions != nil {
+		c.Tools = []*genai.Tool{{FunctionDeclarations: functions}}
 	}
 	if req.Temperature != nil {
 		c.Temperature = new(float32(*req.Temperature))

@@ -20,7 +20,8 @@ type chat struct {
 	marksCache bool
 
 	// What this server has shown of its dialect.
-	wantsCompletionTokens, refusesStreamOptions atomic.Bool
+	wantsCompletionTokens, refusesStreamOptions              atomic.Bool
+	wantsReasoning, wantsSignatures, wantsAssistantAfterTool atomic.Bool
 }
 
 // NewChat returns a provider that speaks Chat Completions.
@@ -36,11 +37,12 @@ func NewChat(t model.Target, client *http.Client) (model.Provider, error) {
 }
 
 // Stream sends the request again, at once, for each parameter that the server
-// turns down. That ends, since a parameter is only ever renamed once or dropped.
-func (c *chat) Stream(ctx context.Context, req model.Request, onText func(string)) (model.Reply, error) {
+// turns down. That ends, since a parameter is only ever changed once.
+func (c *chat) Stream(ctx context.Context, req model.Request, progress model.Progress) (model.Reply, error) {
 	for {
-		params := c.params(req)
-		reply, started, err := c.read(ctx, params, onText)
+		dialect := c.dialect()
+		params := c.params(req, dialect)
+		reply, started, err := c.read(ctx, params, progress)
 		e, ok := errors.AsType[*model.APIError](err)
 		if !ok || started || !e.Invalid() {
 			return reply, err
@@ -52,18 +54,25 @@ func (c *chat) Stream(ctx context.Context, req model.Request, onText func(string
 			c.wantsCompletionTokens.Store(true)
 		case params.StreamOptions.IncludeUsage.Valid() && e.Mentions("stream_options"):
 			c.refusesStreamOptions.Store(true)
+		case !dialect.wantsReasoning && e.Mentions("reasoning_content") && e.Mentions("missing", "must be passed"): // DeepSeek, Kimi
+			c.wantsReasoning.Store(true)
+		case !dialect.wantsSignatures && e.Mentions("missing a thought_signature"): // Gemini
+			c.wantsSignatures.Store(true)
+		case !dialect.wantsAssistantAfterTool && e.Mentions("role 'user' after role 'tool'"): // Mistral
+			c.wantsAssistantAfterTool.Store(true)
 		default:
 			return reply, err
 		}
 	}
 }
 
-func (c *chat) read(ctx context.Context, params sdk.ChatCompletionNewParams, onText func(string)) (_ model.Reply, started bool, _ error) {
+func (c *chat) read(ctx context.Context, params sdk.ChatCompletionNewParams, progress model.Progress) (_ model.Reply, started bool, _ error) {
 	// Events mode leaves errors to us: the SDK would take "error": null for one.
 	stream := c.service.NewStreaming(ctx, params).WithEventsMode()
 	defer stream.Close()
 	var text, refusal strings.Builder
 	var finish string
+	var turn chatTurn
 	for stream.Next() { // on past the finish reason, since usage comes after it
 		started = true
 		chunk := stream.Current()
@@ -72,7 +81,8 @@ func (c *chat) read(ctx context.Context, params sdk.ChatCompletionNewParams, onT
 		}
 		for _, choice := range chunk.Choices {
 			text.WriteString(choice.Delta.Content)
-			onText(choice.Delta.Content)
+			progress.Text(choice.Delta.Content)
+			progress.Other(turn.add(choice.Delta.RawJSON()))
 			refusal.WriteString(choice.Delta.Refusal)
 			finish = cmp.Or(choice.FinishReason, finish)
 		}
@@ -81,6 +91,9 @@ func (c *chat) read(ctx context.Context, params sdk.ChatCompletionNewParams, onT
 		return model.Reply{}, started, cmp.Or(stream.Err(), model.ErrIncomplete)
 	}
 	reply, err := finished(text.String(), refusal.String(), finish)
+	if err == nil {
+		reply.Calls, reply.Opaque = turn.finish(reply.Truncated)
+	}
 	return reply, started, err
 }
 
@@ -99,13 +112,16 @@ func finished(text, refusal, reason string) (model.Reply, error) {
 	return model.Reply{Text: text}, nil
 }
 
-func (c *chat) params(req model.Request) sdk.ChatCompletionNewParams {
-	params := sdk.ChatCompletionNewParams{Model: c.name}
-	if req.System != "" {
-		params.Messages = append(params.Messages, sdk.SystemMessage(req.System))
-	}
-	for i, m := range req.Messages {
-		params.Messages = append(params.Messages, chatMessage(m, c.marksCache && i == len(req.Messages)-1))
+func (c *chat) dialect() dialect {
+	return dialect{c.marksCache, c.wantsReasoning.Load(), c.wantsSignatures.Load(), c.wantsAssistantAfterTool.Load()}
+}
+
+func (c *chat) params(req model.Request, d dialect) sdk.ChatCompletionNewParams {
+	params := sdk.ChatCompletionNewParams{Model: c.name, Messages: d.messages(req)}
+	for _, tool := range req.Tools {
+		params.Tools = append(params.Tools, sdk.ChatCompletionFunctionTool(sdk.FunctionDefinitionParam{
+			Name: tool.Name, Description: sdk.String(tool.Description), Parameters: tool.Schema(),
+		}))
 	}
 	switch {
 	case req.MaxOutput == 0:
@@ -121,23 +137,4 @@ func (c *chat) params(req model.Request) sdk.ChatCompletionNewParams {
 		params.Temperature = sdk.Float(*req.Temperature)
 	}
 	return params
-}
-
-// chatMessage sends a plain string where it can, since not every server reads parts.
-func chatMessage(m model.Message, markCache bool) sdk.ChatCompletionMessageParamUnion {
-	if m.Role == model.Assistant {
-		return sdk.AssistantMessage(m.Text)
-	}
-	if len(m.Images) == 0 && !markCache {
-		return sdk.UserMessage(m.Text)
-	}
-	var parts []sdk.ChatCompletionContentPartUnionParam
-	for _, image := range m.Images {
-		parts = append(parts, sdk.ImageContentPart(sdk.ChatCompletionContentPartImageImageURLParam{URL: image.DataURL()}))
-	}
-	text := sdk.TextContentPart(m.Text)
-	if markCache {
-		text.OfText.SetExtraFields(map[string]any{"cache_control": map[string]string{"type": "ephemeral"}})
-	}
-	return sdk.UserMessage(append(parts, text))
 }

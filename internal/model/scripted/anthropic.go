@@ -6,7 +6,10 @@ import (
 	"net/http"
 )
 
-const statusOverloaded = 529
+const (
+	statusOverloaded = 529
+	maxCacheMarks    = 4
+)
 
 type anthropic struct{}
 
@@ -22,6 +25,20 @@ func (anthropic) check(r *http.Request, wire wireRequest) error {
 		return errors.New("anthropic-version: header is required")
 	case wire.MaxTokens < 1:
 		return errors.New("max_tokens: field required")
+	case wire.cacheMarks > maxCacheMarks:
+		return errors.New("a maximum of 4 blocks with cache_control may be provided")
+	}
+	for _, t := range wire.Messages {
+		for i, p := range t.Content {
+			switch {
+			case p.Type == "tool_use" && !isPlainName(p.ID):
+				return errors.New("tool_use.id: string should match pattern '^[a-zA-Z0-9_-]+$'")
+			case p.Type == "tool_result" && i > 0 && t.Content[i-1].Type != "tool_result":
+				return errors.New("tool_result blocks must come first")
+			case p.Type == "thinking" && p.Signature != Signature(p.Thinking):
+				return errors.New("invalid `signature` in `thinking` block")
+			}
+		}
 	}
 	return requireStream(wire.Stream)
 }
@@ -53,6 +70,7 @@ func (a anthropic) begin(s *stream, r reply) {
 	if r.Reasoning != "" {
 		s.event("content_block_start", object{"index": 0, "content_block": object{"type": "thinking", "thinking": ""}})
 		s.event("content_block_delta", object{"index": 0, "delta": object{"type": "thinking_delta", "thinking": r.Reasoning}})
+		s.event("content_block_delta", object{"index": 0, "delta": object{"type": "signature_delta", "signature": Signature(r.Reasoning)}})
 		s.event("content_block_stop", object{"index": 0})
 	}
 	s.event("content_block_start", object{"index": a.textIndex(r), "content_block": object{"type": "text", "text": ""}})
@@ -67,9 +85,21 @@ func (a anthropic) fail(s *stream, message string) {
 	s.event("error", a.errorBody(statusOverloaded, message))
 }
 
-func (a anthropic) end(s *stream, r reply) {
+func (a anthropic) endText(s *stream, r reply) {
 	s.event("content_block_stop", object{"index": a.textIndex(r)})
-	delta := object{"stop_reason": r.stopReason("end_turn", "max_tokens", "refusal"), "stop_sequence": nil}
+}
+
+func (a anthropic) call(s *stream, r reply, i int) {
+	call, index := r.Calls[i], a.textIndex(r)+1+i
+	s.event("content_block_start", object{"index": index, "content_block": object{"type": "tool_use", "id": call.ID, "name": call.Name, "input": object{}}})
+	for chunk := range chunks(r.arguments(i)) {
+		s.event("content_block_delta", object{"index": index, "delta": object{"type": "input_json_delta", "partial_json": string(chunk)}})
+	}
+	s.event("content_block_stop", object{"index": index})
+}
+
+func (anthropic) end(s *stream, r reply) {
+	delta := object{"stop_reason": r.stopReason(r.doneOr("end_turn", "tool_use"), "max_tokens", "refusal"), "stop_sequence": nil}
 	s.event("message_delta", r.withUsage(object{"delta": delta}, "usage", object{"output_tokens": r.usage.Output}))
 	s.event("message_stop", object{})
 }

@@ -2,7 +2,10 @@ package scripted
 
 import (
 	"cmp"
+	"encoding/json"
+	"errors"
 	"net/http"
+	"slices"
 	"strings"
 )
 
@@ -19,7 +22,19 @@ func (gemini) key(r *http.Request) string {
 	return cmp.Or(r.Header.Get("X-Goog-Api-Key"), r.URL.Query().Get("key"))
 }
 
-func (gemini) check(r *http.Request, _ wireRequest) error {
+func (gemini) check(r *http.Request, wire wireRequest) error {
+	for _, t := range wire.Contents {
+		first := slices.IndexFunc(t.Parts, func(p part) bool { return p.FunctionCall != nil })
+		if first < 0 {
+			continue
+		}
+		switch signature := t.Parts[first].ThoughtSignature; {
+		case signature == "":
+			return errors.New("function call is missing a thought_signature in functionCall parts")
+		case !isSignature(signature) && strings.ReplaceAll(signature, "/", "_") != "skip_thought_signature_validator":
+			return errors.New("corrupted thought signature")
+		}
+	}
 	return requireStream(strings.HasSuffix(r.URL.Path, geminiMethod) && r.URL.Query().Get("alt") == "sse")
 }
 
@@ -54,6 +69,22 @@ func (g gemini) begin(s *stream, r reply) {
 
 func (g gemini) text(s *stream, r reply, delta string) {
 	g.send(s, r, object{"text": delta}, "", object{})
+}
+
+func (gemini) endText(*stream, reply) {}
+
+// call sends a call whole or not at all. Arguments are an object here, so malformed ones become none.
+func (g gemini) call(s *stream, r reply, i int) {
+	if r.cuts(i) {
+		return
+	}
+	var arguments object
+	_ = json.Unmarshal([]byte(r.Calls[i].Arguments), &arguments)
+	part := object{"functionCall": object{"id": r.Calls[i].ID, "name": r.Calls[i].Name, "args": arguments}}
+	if i == 0 && r.Reasoning != "" {
+		part["thoughtSignature"] = Signature(r.Reasoning)
+	}
+	g.send(s, r, part, "", object{})
 }
 
 func (g gemini) fail(s *stream, message string) {

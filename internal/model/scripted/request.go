@@ -1,6 +1,7 @@
 package scripted
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -34,7 +35,7 @@ type SeenMessage struct {
 
 type request struct {
 	Seen
-	wantsUsage bool
+	wantsUsage, wantsReasoning bool
 }
 
 // wireRequest has the fields of all four protocols, whose names do not clash.
@@ -49,48 +50,32 @@ type wireRequest struct {
 	System, Instructions      content
 	SystemInstruction         turn
 	Messages, Input, Contents []turn
+	Tools                     []wireTool
+	Include                   []string
+
+	cacheMarks int
 }
 
-type turn struct {
-	Role           string
-	Content, Parts content
+type wireTool struct {
+	Name                 string
+	Function             struct{ Name string }
+	FunctionDeclarations []struct{ Name string }
 }
 
-type part struct {
-	Text       string
-	ImageURL   any `json:"image_url"`
-	Source     any
-	InlineData any
-}
-
-// content is a list of parts, which may be written as one string.
-type content []part
-
-func (c *content) UnmarshalJSON(data []byte) error {
-	var text string
-	if json.Unmarshal(data, &text) == nil {
-		*c = content{{Text: text}}
-		return nil
-	}
-	return json.Unmarshal(data, (*[]part)(c))
-}
-
-func (t turn) seen() SeenMessage {
-	m := SeenMessage{Role: t.Role}
-	if t.Role == "model" {
-		m.Role = "assistant"
-	}
-	for _, p := range slices.Concat(t.Content, t.Parts) {
-		m.Text += p.Text
-		if p.ImageURL != nil || p.Source != nil || p.InlineData != nil {
-			m.Images++
+func (w wireRequest) toolNames() (names []string) {
+	for _, tool := range w.Tools {
+		if name := cmp.Or(tool.Name, tool.Function.Name); name != "" {
+			names = append(names, name)
+		}
+		for _, function := range tool.FunctionDeclarations {
+			names = append(names, function.Name)
 		}
 	}
-	return m
+	return names
 }
 
 func parseRequest(p protocol, r *http.Request, body []byte) (request, error) {
-	var wire wireRequest
+	wire := wireRequest{cacheMarks: bytes.Count(body, []byte(`"cache_control":`))}
 	if err := json.Unmarshal(body, &wire); err != nil {
 		return request{}, err
 	}
@@ -101,23 +86,22 @@ func parseRequest(p protocol, r *http.Request, body []byte) (request, error) {
 		Protocol: p.name(),
 		Model:    cmp.Or(strings.TrimSuffix(r.PathValue("model"), geminiMethod), wire.Model),
 		Key:      p.key(r),
-		System:   turn{Content: slices.Concat(wire.System, wire.Instructions, wire.SystemInstruction.Parts)}.seen().Text,
+		System:   slices.Concat(wire.System, wire.Instructions, wire.SystemInstruction.Parts).text(),
+		Tools:    wire.toolNames(),
 		Body:     body, URL: r.URL.RequestURI(), Header: r.Header,
 	}
 	for _, t := range slices.Concat(wire.Messages, wire.Input, wire.Contents) {
-		switch m := t.seen(); {
-		case m.Role == "system" || m.Role == "developer":
-			seen.System += m.Text
-		case m.Text == "" && m.Images == 0:
-			return request{}, errors.New("a message is empty")
-		default:
-			seen.Messages = append(seen.Messages, m)
+		if err := seen.add(t); err != nil {
+			return request{}, err
 		}
 	}
 	if len(seen.Messages) == 0 {
 		return request{}, errors.New("there are no messages")
 	}
-	return request{seen, wire.StreamOptions.IncludeUsage}, nil
+	if err := pairCalls(seen.Messages); err != nil {
+		return request{}, err
+	}
+	return request{seen, wire.StreamOptions.IncludeUsage, slices.Contains(wire.Include, "reasoning.encrypted_content")}, nil
 }
 
 func requireStream(asked bool) error {

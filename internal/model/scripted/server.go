@@ -3,6 +3,7 @@
 package scripted
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -31,6 +32,7 @@ type Step struct {
 	// last call is cut in half.
 	Calls []model.ToolCall
 	// Reasoning is streamed before the text, in the protocol's place for thoughts.
+	// It comes signed, and must come back unchanged if it comes back.
 	Reasoning string
 	// Truncated ends the reply as if at the output limit, and Refused as a safety stop does.
 	Truncated, Refused bool
@@ -40,7 +42,7 @@ type Step struct {
 	ErrorMessage string
 	RetryAfter   string
 
-	// The next four end the stream after half of the text.
+	// The next four end the stream after half of the text or, if there are calls, of the last one.
 	Break       bool // by dropping the connection
 	EndEarly    bool // cleanly, but without the last event
 	Stall       bool // by sending no more
@@ -60,7 +62,7 @@ type Usage struct{ Input, Output, CacheRead, CacheWrite int64 }
 
 func (u Usage) prompt() int64 { return u.Input + u.CacheRead + u.CacheWrite }
 
-// Server serves steps in order, whatever the protocol of each request.
+// Server serves steps in order, but for those that wait for their When, whatever the protocol of each request.
 type Server struct {
 	http *http.Server
 	url  string
@@ -70,6 +72,7 @@ type Server struct {
 	seen   []Seen
 	key    string
 	window int
+	calls  int // how many IDs were made up
 }
 
 // Start serves the steps on a free loopback port. Past the last one, requests
@@ -172,9 +175,36 @@ func (s *Server) next(seen Seen) Step {
 	case len(s.steps) == 0:
 		return Step{Status: http.StatusBadRequest, ErrorMessage: "the script has no more steps"}
 	}
-	step := s.steps[0]
-	s.steps = s.steps[1:]
+	i := slices.IndexFunc(s.steps, func(step Step) bool { return step.fits(seen.Body) })
+	if i < 0 {
+		return Step{Status: http.StatusBadRequest, ErrorMessage: "the script has no step for this request"}
+	}
+	step := s.steps[i]
+	s.steps = slices.Delete(s.steps, i, i+1)
+	step.Calls = slices.Clone(step.Calls)
+	for i, call := range step.Calls {
+		if call.ID == "" {
+			s.calls++
+			step.Calls[i].ID = fmt.Sprintf("call_%d", s.calls)
+		}
+	}
 	return step
+}
+
+func (step Step) fits(body []byte) bool {
+	if bytes.Contains(body, []byte(step.When)) {
+		return true
+	}
+	for _, escapeHTML := range []bool{false, true} { // The SDKs differ.
+		var quoted bytes.Buffer
+		encoder := json.NewEncoder(&quoted)
+		encoder.SetEscapeHTML(escapeHTML)
+		_ = encoder.Encode(step.When) // A string always encodes.
+		if bytes.Contains(body, quoted.Bytes()[1:quoted.Len()-len("\"\n")]) {
+			return true
+		}
+	}
+	return false
 }
 
 func usualMessage(status int, model string) string {

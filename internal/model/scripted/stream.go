@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"iter"
 	"net/http"
 	"slices"
 	"time"
@@ -28,6 +29,9 @@ type protocol interface {
 
 	begin(s *stream, r reply)
 	text(s *stream, r reply, delta string)
+	// endText comes before the first call, and call sends the one at index i.
+	endText(s *stream, r reply)
+	call(s *stream, r reply, i int)
 	fail(s *stream, message string)
 	end(s *stream, r reply)
 }
@@ -50,6 +54,35 @@ func (r reply) stopReason(done, truncated, refused string) string {
 	return done
 }
 
+// breaksOff reports whether the stream ends without its last event.
+func (step Step) breaksOff() bool {
+	return step.Break || step.EndEarly || step.Stall || step.StreamError
+}
+
+// cuts reports whether the call at index i is left unfinished.
+func (r reply) cuts(i int) bool { return i == len(r.Calls)-1 && (r.Truncated || r.breaksOff()) }
+
+// arguments returns as much of a call's arguments as is sent.
+func (r reply) arguments(i int) []rune {
+	arguments := []rune(r.Calls[i].Arguments)
+	if r.cuts(i) {
+		return arguments[:len(arguments)/2]
+	}
+	return arguments
+}
+
+// doneOr picks the word for a reply that ends well: some protocols have another after calls.
+func (r reply) doneOr(done, called string) string {
+	if len(r.Calls) > 0 {
+		return called
+	}
+	return done
+}
+
+func chunks(text []rune) iter.Seq[[]rune] {
+	return slices.Chunk(text, max(chunkRunes, len(text)/maxChunks))
+}
+
 // withUsage adds the counts to an event, unless the step leaves them out.
 func (r reply) withUsage(event object, key string, usage object) object {
 	if !r.NoUsage {
@@ -59,17 +92,21 @@ func (r reply) withUsage(event object, key string, usage object) object {
 }
 
 func play(p protocol, step Step, req request, s *stream) {
-	r := reply{step, req, Usage{Input: int64(len(req.Body)/bytesPerToken + 1), Output: int64(len(step.Text)/bytesPerToken + 1)}}
+	size := len(step.Text)
+	for _, call := range step.Calls {
+		size += len(call.Name) + len(call.Arguments)
+	}
+	r := reply{step, req, Usage{Input: int64(len(req.Body)/bytesPerToken + 1), Output: int64(size/bytesPerToken + 1)}}
 	if step.Usage != nil {
 		r.usage = *step.Usage
 	}
 	text := []rune(step.Text)
-	if step.Break || step.EndEarly || step.Stall || step.StreamError {
+	if step.breaksOff() && len(step.Calls) == 0 {
 		text = text[:len(text)/2]
 	}
 	s.w.Header().Set("Content-Type", "text/event-stream")
 	p.begin(s, r)
-	for chunk := range slices.Chunk(text, max(chunkRunes, len(text)/maxChunks)) {
+	for chunk := range chunks(text) {
 		select {
 		case <-time.After(step.ChunkDelay):
 			s.keepAlive(step)
@@ -77,6 +114,12 @@ func play(p protocol, step Step, req request, s *stream) {
 		case <-s.done:
 			return
 		}
+	}
+	if !step.breaksOff() || len(step.Calls) > 0 {
+		p.endText(s, r)
+	}
+	for i := range step.Calls {
+		p.call(s, r, i)
 	}
 	switch {
 	case step.Break:
