@@ -92,9 +92,6 @@ func (c *headCopy) addSubmodule(ctx context.Context, dir, commit string) error {
 	return c.addRepository(ctx, user, dir, commit)
 }
 
-// maxPointerBytes is the largest size of an LFS pointer.
-const maxPointerBytes = 1024
-
 func (c *headCopy) addFile(user *userRepo, file object.Entry, size int64, content io.Reader) (err error) {
 	if size < 0 {
 		return fault.New("git_failed", "the project's repository lacks the content of %q", file.Path).
@@ -126,7 +123,7 @@ func (c *headCopy) addFile(user *userRepo, file object.Entry, size int64, conten
 // openLFSObject opens the content that an LFS pointer stands for, if blob is
 // one and the user has fetched the content.
 func (u *userRepo) openLFSObject(blob []byte) (*os.File, int64) {
-	if len(blob) > maxPointerBytes || !strings.HasPrefix(string(blob), "version https://git-lfs") {
+	if !isLFSPointer(blob) {
 		return nil, 0
 	}
 	var id string

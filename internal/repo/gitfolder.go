@@ -126,9 +126,9 @@ func (f *filler) describeGitFolder(ctx context.Context, v *view, top *scope, m *
 		}
 	}
 	index := v.user.index
-	if clean, err := f.repo.descendsFromHead(m.commit); err != nil {
+	if _, snapshot, err := f.repo.snapshotOf(m.commit); err != nil {
 		return nil, err
-	} else if clean {
+	} else if snapshot.Message == headMessage {
 		index = committed
 	}
 	if files["index"], err = f.encodeIndex(ctx, v.user.format, index, m.files()); err != nil {
@@ -205,17 +205,6 @@ func (g gitFolder) addStagedBlobs(ctx context.Context, v *view, index, committed
 		}
 		return err
 	})
-}
-
-// descendsFromHead reports whether a commit goes back to a clean snapshot.
-func (r *Repo) descendsFromHead(id string) (bool, error) {
-	for {
-		commit, err := r.objects.ReadCommit(id)
-		if err != nil || commit.Parent == "" {
-			return commit.Message == headMessage, err
-		}
-		id = commit.Parent
-	}
 }
 
 // watchRefs needs only folders for loose refs, since Git replaces them by renaming.

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"drydock/internal/repo/nofollow"
 	"drydock/internal/repo/object"
@@ -57,6 +58,9 @@ func (p *pruner) needHistory(id string) error {
 		}
 		if err != nil {
 			return err
+		}
+		if note, found := strings.CutPrefix(c.Message, notedMessage); found {
+			p.objects[note] = true
 		}
 		p.objects[id], id = true, c.Parent
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"path"
 	"path/filepath"
+	"strings"
 	"sync"
 
 	"drydock/internal/repo/gitrules"
@@ -57,6 +58,17 @@ func (r *Repo) scopesInTree(files map[string]object.Entry) *scopes {
 			return "", err
 		}
 		return string(content), err
+	}}
+}
+
+// scopesInCommit is for a few paths: it reads only the folders on the way to them.
+func (r *Repo) scopesInCommit(commit string) *scopes {
+	return &scopes{repo: r, read: func(path string) (string, error) {
+		files, err := r.readTree(commit, func(dir string) bool { return strings.HasPrefix(path, dir+"/") })
+		if err != nil {
+			return "", err
+		}
+		return r.scopesInTree(files).read(path)
 	}}
 }
 

@@ -100,8 +100,27 @@ func (r *Repo) snapshotFolder(ctx context.Context, root nofollow.Dir, batch *obj
 	}
 	m.leftOut, m.outside, m.entries = w.secrets, append(m.outside, scopes.watched()...), w.entries
 	distrustRecent(m.entries, began)
-	m.commit, err = r.commit(batch, treeOf(m.entries), "", folderMessage)
+	top, err := scopes.of(ctx, ".")
+	if err != nil {
+		return nil, err
+	}
+	message, err := top.user.noteIndex(batch)
+	if err != nil {
+		return nil, err
+	}
+	m.commit, err = r.commit(batch, treeOf(m.entries), "", message)
 	return m, err
+}
+
+// snapshotOf returns the snapshot that a commit goes back to.
+func (r *Repo) snapshotOf(id string) (string, object.Commit, error) {
+	for {
+		commit, err := r.objects.ReadCommit(id)
+		if err != nil || commit.Parent == "" {
+			return id, commit, err
+		}
+		id = commit.Parent
+	}
 }
 
 // noteHead records the user's HEAD, and the files that would show its moving.

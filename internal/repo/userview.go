@@ -54,7 +54,8 @@ func (v *view) fill() error {
 		os.WriteFile(filepath.Join(v.dir, "config"), []byte(config), 0o600),
 	}
 	for _, name := range []string{"refs", "packed-refs", "reftable", "shallow"} {
-		if target := filepath.Join(u.commonDir, name); nofollow.StatPath(target).Exists() {
+		// Git may pack the refs at any moment.
+		if target := filepath.Join(u.commonDir, name); name == "packed-refs" || nofollow.StatPath(target).Exists() {
 			errs = append(errs, os.Symlink(target, filepath.Join(v.dir, name)))
 		}
 	}

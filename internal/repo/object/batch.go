@@ -99,7 +99,7 @@ func (b *Batch) Flush() error {
 		return err
 	}
 	defer dir.Close()
-	if err := dir.SyncAll(slices.Collect(maps.Values(b.pending))); err != nil {
+	if err := b.sync(dir, slices.Collect(maps.Values(b.pending))); err != nil {
 		return err
 	}
 	folders := map[string]bool{".": true}
@@ -115,7 +115,14 @@ func (b *Batch) Flush() error {
 		}
 		delete(b.pending, id)
 	}
-	return dir.SyncAll(slices.Collect(maps.Keys(folders)))
+	return b.sync(dir, slices.Collect(maps.Keys(folders)))
+}
+
+func (b *Batch) sync(dir nofollow.Dir, paths []string) error {
+	if b.store.Temporary {
+		return nil
+	}
+	return dir.SyncAll(paths)
 }
 
 // Discard drops the objects that were not flushed.

@@ -16,6 +16,9 @@ func (s Store) ReadFolder(id string) ([]Entry, error) {
 		return nil, nil
 	}
 	content, err := s.Read("tree", id)
+	if err != nil && s.ForeignTree != nil {
+		content, err = s.ForeignTree(id)
+	}
 	if err != nil {
 		return nil, err
 	}

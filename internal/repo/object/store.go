@@ -70,6 +70,10 @@ type Store struct {
 	Format Format
 	// Borrowed, if set, is another folder to read from, like Git's alternates.
 	Borrowed string
+	// ForeignTree, if set, gives ReadFolder the content of a tree that the store lacks.
+	ForeignTree func(id string) ([]byte, error)
+	// Temporary stores are not synced.
+	Temporary bool
 }
 
 // Has reports whether the store holds an object.
@@ -79,6 +83,17 @@ func (s Store) Has(id string) bool {
 	}
 	_, err := os.Lstat(filepath.Join(s.Dir, Path(id)))
 	return err == nil
+}
+
+// IDs lists the store's own objects, sorted.
+func (s Store) IDs() (ids []string, err error) {
+	err = filepath.WalkDir(s.Dir, func(path string, _ fs.DirEntry, err error) error {
+		if id := strings.Replace(strings.TrimPrefix(path, s.Dir+"/"), "/", "", 1); s.Format.IsID(id) {
+			ids = append(ids, id)
+		}
+		return err
+	})
+	return ids, err
 }
 
 // Reader streams an object's content.
