@@ -3,10 +3,7 @@ package model
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"io"
 	"net/http"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,10 +28,16 @@ type servedModel struct {
 		MaxOutput int `json:"max_completion_tokens"`
 	} `json:"top_provider"`
 	Pricing map[string]any
+
+	SupportedParameters []string `json:"supported_parameters"` // OpenRouter
+	Capabilities        struct {
+		FunctionCalling *bool `json:"function_calling"` // Mistral
+	}
 }
 
 // Probe asks a compatible server which model it serves, if the user named none,
-// and how large its window is. Whatever it cannot learn stays as it was.
+// how large its window is, and whether it calls tools.
+// Whatever it cannot learn stays as it was.
 func Probe(ctx context.Context, t Target, transport http.RoundTripper) Target {
 	if t.Provider != openRouter && (t.Provider != openAI || !t.Custom) {
 		return t
@@ -54,13 +57,23 @@ func Probe(ctx context.Context, t Target, transport http.RoundTripper) Target {
 		t.served = append(t.served, m.ID)
 	}
 	var reported Override
-	if m, ok := pickServed(t, models); ok {
+	m, listed := pickServed(t, models)
+	if listed {
 		t.Name, reported = m.ID, m.facts()
 	} else if len(models) == 1 && t.Custom { // llama.cpp answers to any name.
 		reported = models[0].facts()
 	}
-	if reported.Window == 0 && t.Custom {
-		reported.Window = p.loadedWindow(ctx, t.Name)
+	if t.Custom && m.MaxModelLen == 0 { // vLLM has none of the other servers' pages.
+		llama := p.llamaProps(ctx)
+		if reported.Window == 0 {
+			reported.Window = p.loadedWindow(ctx, t.Name, llama)
+		}
+		if reported.Tools == nil {
+			reported.Tools = p.callsTools(ctx, t.Name, llama)
+		}
+	}
+	if t.Custom && !listed && len(models) == 1 { // The name says nothing of the model that answers to it.
+		reported.Tools = cmp.Or(reported.Tools, new(false))
 	}
 	return t.described(reported)
 }
@@ -86,6 +99,9 @@ func (m servedModel) facts() Override {
 		Window:    max(0, cmp.Or(m.MaxModelLen, m.Meta.Context, m.ContextLength, m.ContextWindow)),
 		MaxOutput: max(0, m.TopProvider.MaxOutput),
 	}
+	if facts.Tools = m.Capabilities.FunctionCalling; m.SupportedParameters != nil {
+		facts.Tools = new(slices.Contains(m.SupportedParameters, "tools"))
+	}
 	input, hasInput := m.perMillion("prompt")
 	output, hasOutput := m.perMillion("completion")
 	if hasInput && hasOutput {
@@ -103,56 +119,4 @@ func (m servedModel) perMillion(kind string) (float64, bool) {
 		return price * 1e6, true
 	}
 	return 0, false
-}
-
-type prober struct {
-	client  *http.Client
-	baseURL string
-}
-
-// loadedWindow returns the window that llama.cpp or Ollama was started with,
-// which is often far less than the model's own, or 0.
-func (p prober) loadedWindow(ctx context.Context, name string) int {
-	var llama struct {
-		Settings struct {
-			Context int `json:"n_ctx"`
-		} `json:"default_generation_settings"`
-	}
-	if p.get(ctx, "/props", &llama); llama.Settings.Context > 0 {
-		return llama.Settings.Context
-	}
-	var ollama struct {
-		Models []struct {
-			Name    string
-			Context int `json:"context_length"`
-		}
-	}
-	p.get(ctx, "/api/ps", &ollama)
-	for _, m := range ollama.Models {
-		if m.Name == name || m.Name == name+":latest" {
-			return max(0, m.Context)
-		}
-	}
-	return 0
-}
-
-// get decodes what it can of a JSON document. A failure leaves into as it was.
-func (p prober) get(ctx context.Context, reference string, into any) {
-	base, err := url.Parse(p.baseURL + "/")
-	if err != nil {
-		return
-	}
-	address := base.ResolveReference(&url.URL{Path: reference})
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
-	if err != nil {
-		return
-	}
-	resp, err := p.client.Do(req)
-	if err != nil {
-		return
-	}
-	defer resp.Body.Close()
-	if resp.StatusCode == http.StatusOK {
-		_ = json.NewDecoder(io.LimitReader(resp.Body, maxProbeBytes)).Decode(into)
-	}
 }

@@ -64,3 +64,44 @@ func TestAnUnknownModelSuggestsWhatTheServerLists(t *testing.T) {
 		t.Errorf("got %s", fix)
 	}
 }
+
+func TestWhichModelsCallTools(t *testing.T) {
+	const one = `{"data":[{"id":"q:latest"}]}`
+	server := func(path, page string) pages {
+		return pages{"/v1/models": one, "/api/version": `{"version":"0.12.0"}`, path: page}
+	}
+	router := pages{"/api/v1/models": `{"data":[{"id":"a/b","supported_parameters":["tools"]},{"id":"openai/gpt-4o","supported_parameters":[]}]}`}
+	for _, c := range []struct {
+		about, name, env string
+		server           pages
+		want             bool
+	}{
+		{"in the catalog", "gpt-4o", everyKey, nil, true},
+		{"a vendor's next model", "claude-opus-9", everyKey, nil, true},
+		{"a vendor's model through a proxy", "gpt-4o", localEnv, pages{"/v1/models": `{"data":[{"id":"a"},{"id":"gpt-4o"}]}`}, true},
+		{"another model under a vendor's name", "gpt-4o", localEnv, pages{"/v1/models": one}, false},
+		{"an open model with a vendor's prefix", "gpt-oss", localEnv, nil, false},
+		{"an unknown model", "", localEnv, pages{"/v1/models": one}, false},
+		{"a deployment named after its model", "azure/gpt-5-eu", azureEnv, nil, true},
+		{"any other deployment", "azure/mine", azureEnv, nil, false},
+		{"OpenRouter says yes", "openrouter/a/b", everyKey, router, true},
+		{"OpenRouter says no", "openrouter/openai/gpt-4o", everyKey, router, false},
+		{"OpenRouter says nothing", "openrouter", everyKey, nil, true},
+		{"Mistral", "", localEnv, pages{"/v1/models": `{"data":[{"id":"m","capabilities":{"function_calling":true}}]}`}, true},
+		{"llama.cpp says yes", "", localEnv, server("/props", `{"chat_template_caps":{"supports_tools":true,"supports_tool_calls":true}}`), true},
+		{"llama.cpp shows no tools", "", localEnv, server("/props", `{"chat_template_caps":{"supports_tools":false,"supports_tool_calls":true}}`), false},
+		{"Ollama says yes", "q", localEnv, server("/api/show", `{"capabilities":["completion","tools"]}`), true},
+		{"Ollama says no", "q", localEnv, server("/api/show", `{"capabilities":["completion"]}`), false},
+		{"LM Studio says yes", "", localEnv, server("/api/v0/models", `{"data":[{"id":"q:latest","capabilities":["tool_use"]}]}`), true},
+		{"LM Studio says no", "", localEnv, server("/api/v0/models", `{"data":[{"id":"a","capabilities":["tool_use"]},{"id":"q:latest"}]}`), false},
+	} {
+		target := Probe(t.Context(), mustResolve(t, c.name, c.env, nil), c.server)
+		if target.CallsTools != c.want {
+			t.Errorf("%s: got %t", c.about, target.CallsTools)
+		}
+		overrides := map[string]Override{target.String(): {Tools: new(!c.want)}}
+		if Probe(t.Context(), mustResolve(t, c.name, c.env, overrides), c.server).CallsTools == c.want {
+			t.Errorf("%s: the user's word does not count", c.about)
+		}
+	}
+}

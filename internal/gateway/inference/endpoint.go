@@ -85,7 +85,12 @@ func (s scope) asksModel(u *url.URL) bool {
 // models and limits. They go unrecorded, so they have no room for data.
 func (s scope) describesServer(u *url.URL) bool {
 	return s.sameOrigin(u) && u.RawQuery == "" &&
-		(u.Path == s.base.Path+"/models" || u.Path == "/props" || u.Path == "/api/ps")
+		slices.Contains([]string{s.base.Path + "/models", "/props", "/api/ps", "/api/version", "/api/v0/models"}, u.Path)
+}
+
+// describesModel reports whether u is Ollama's page on one model, which takes a POST.
+func (s scope) describesModel(u *url.URL) bool {
+	return s.sameOrigin(u) && u.RawQuery == "" && u.Path == "/api/show"
 }
 
 // withoutCredentials copies a request with only the headers and parameters

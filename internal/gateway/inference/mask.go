@@ -15,45 +15,70 @@ func maskBody(body []byte, mask func([]byte) []byte) []byte {
 	if !json.Valid(body) {
 		return mask(body)
 	}
+	return maskJSON(body, place{}, mask)
+}
+
+// maskJSON takes valid JSON that stands at root.
+func maskJSON(body []byte, root place, mask func([]byte) []byte) []byte {
 	masked := make([]byte, 0, len(body))
-	var field string // the latest field's name
-	depth := 0
-	for {
-		start := bytes.IndexByte(body, '"')
-		if start < 0 {
-			return append(masked, body...)
+	here := root
+	var enclosing []place
+	for len(body) > 0 {
+		token := body[:tokenLength(body)]
+		body = body[len(token):]
+		switch c := token[0]; {
+		case c == '{':
+			enclosing = append(enclosing, here)
+		case c == '}':
+			here, enclosing = enclosing[len(enclosing)-1], enclosing[:len(enclosing)-1]
+		case c == '"' && bytes.HasPrefix(bytes.TrimLeft(body, " \t\r\n"), []byte(":")):
+			object, name := enclosing[len(enclosing)-1], token[1:len(token)-1]
+			if here = object.field(string(name)); object.inArguments || !isWord(name) {
+				token = maskString(token, mask)
+			}
+		case c == '"' && here.holdsEncodedArguments():
+			token = maskString(token, func(text []byte) []byte { return maskArguments(text, mask) })
+		case c == '"':
+			if !here.needsExactly(token[1:len(token)-1], bytes.HasSuffix(bytes.TrimRight(masked, " \t\r\n"), []byte(":"))) {
+				token = maskString(token, mask)
+			}
+		case here.inArguments && beginsNumber(c):
+			if text := mask(token); !bytes.Equal(text, token) {
+				token, _ = json.Marshal(string(text))
+			}
 		}
-		end := start + 1
+		masked = append(masked, token...)
+	}
+	return masked
+}
+
+// maskArguments masks JSON that came inside a string, where a secret is escaped
+// twice. It stays valid, since servers parse it.
+func maskArguments(text []byte, mask func([]byte) []byte) []byte {
+	if !json.Valid(text) {
+		return mask(text)
+	}
+	return maskJSON(text, place{inArguments: true}, mask)
+}
+
+// tokenLength measures the string or number that valid JSON goes on with. Anything else is one byte.
+func tokenLength(body []byte) int {
+	end := 1
+	switch c := body[0]; {
+	case c == '"':
 		for ; body[end] != '"'; end++ {
 			if body[end] == '\\' {
 				end++
 			}
 		}
-		between, literal, text := body[:start], body[start:end+1], body[start+1:end]
-		body = body[end+1:]
-		depth += bytes.Count(between, []byte("{")) - bytes.Count(between, []byte("}"))
-
-		// A masked variable may hold "system" or the model's name, and the protocol needs those.
-		var structural bool
-		if bytes.HasPrefix(bytes.TrimLeft(body, " \t\r\n"), []byte(":")) {
-			field, structural = string(text), isWord(text)
-		} else if string(bytes.TrimSpace(between)) == ":" {
-			structural = field == "model" && depth == 1 || (field == "role" || field == "type") && isWord(text)
-		}
-		if !structural {
-			literal = maskString(literal, mask)
-		}
-		masked = append(append(masked, between...), literal...)
+		end++
+	case beginsNumber(c):
+		end = len(body) - len(bytes.TrimLeft(body, "0123456789+-.eE"))
 	}
+	return end
 }
 
-// isWord reports whether text looks like a name that a protocol defines.
-func isWord(text []byte) bool {
-	const longest = 24
-	return len(text) <= longest && !bytes.ContainsFunc(text, func(r rune) bool {
-		return r != '_' && (r < 'a' || r > 'z') && (r < 'A' || r > 'Z')
-	})
-}
+func beginsNumber(c byte) bool { return c == '-' || '0' <= c && c <= '9' }
 
 // maskString takes a valid JSON string, so neither conversion can fail.
 func maskString(literal []byte, mask func([]byte) []byte) []byte {

@@ -26,6 +26,21 @@ func TestMaskBody(t *testing.T) {
 		{"ephemeral", `{"type": "ephemeral","role":["ephemeral"]}`, `{"type": "ephemeral","role":["[masked]"]}`},
 		{"gpt-4o", `{"a":{"model":"gpt-4o"},"model":"gpt-4o"}`, `{"a":{"model":"[masked]"},"model":"gpt-4o"}`},
 		{"hunter2", `{"hunter2":1,"type":"hunter2"}`, `{"[masked]":1,"type":"[masked]"}`},
+		{"path", `{"tools":[{"name":"path","description":"path","required":["path"]}],"input":[{"name":"path","output":"path"}]}`,
+			`{"tools":[{"name":"path","description":"[masked]","required":["path"]}],"input":[{"name":"path","output":"[masked]"}]}`},
+
+		// What the endpoint issued stays, in its own place and form only.
+		{"abc", `{"messages":[{"content":[{"thinking":"abc","signature":"Eabc+/="},{"data":"abc"},{"signature":"is abc"}]}],"signature":"abc"}`,
+			`{"messages":[{"content":[{"thinking":"[masked]","signature":"Eabc+/="},{"data":"abc"},{"signature":"is [masked]"}]}],"signature":"[masked]"}`},
+		{"abc", `{"messages":[{"reasoning_details":[{"data":"abc"}],"tool_calls":[{"id":"abc","extra_content":{"google":{"thought_signature":"abc"}}}]}]}`,
+			`{"messages":[{"reasoning_details":[{"data":"abc"}],"tool_calls":[{"id":"abc","extra_content":{"google":{"thought_signature":"abc"}}}]}]}`},
+
+		// Nothing in arguments is the protocol's, and they stay JSON.
+		{"abc", `{"messages":[{"content":[{"input":{"signature":"abc","type":"abc","abc":[{"role":"abc"}]},"type":"abc"}]}]}`,
+			`{"messages":[{"content":[{"input":{"signature":"[masked]","type":"[masked]","[masked]":[{"role":"[masked]"}]},"type":"abc"}]}]}`},
+		{"a\"b", `{"input":[{"arguments":"{\"text\": \"a\\\"b\"}"}]}`, `{"input":[{"arguments":"{\"text\": \"[masked]\"}"}]}`},
+		{"123456", `{"input":[{"arguments":"{\"pin\":123456,\"n\":-1.5e3}"}]}`, `{"input":[{"arguments":"{\"pin\":\"[masked]\",\"n\":-1.5e3}"}]}`},
+		{"abc", `{"input":[{"arguments":"{\"half\":\"abc"}]}`, `{"input":[{"arguments":"{\"half\":\"[masked]"}]}`},
 	} {
 		if got := maskBody([]byte(c.body), masking(c.secret)); string(got) != c.want {
 			t.Errorf("%s:\n got %s\nwant %s", c.body, got, c.want)

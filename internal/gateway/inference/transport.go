@@ -90,6 +90,11 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 			t.authorize(out.Header)
 		}
 		return t.send(out, nil, func(Result) {})
+	case req.Method == http.MethodPost && t.scope.describesModel(out.URL):
+		if question := t.questionOnListedModel(out.Context(), body); question != nil {
+			out.Header = http.Header{"Content-Type": {"application/json"}}
+			return t.send(out, question, func(Result) {})
+		}
 	}
 	return nil, fault.New("endpoint_denied", "refused a %s request to %q: only model calls to %s pass",
 		req.Method, out.URL.Host+out.URL.EscapedPath(), t.scope.base).

@@ -271,3 +271,24 @@ func TestATransportThatCouldNotKeepItsPromisesIsNotMade(t *testing.T) {
 		t.Error("it was made without an observer")
 	}
 }
+
+func TestAQuestionOnAModelCarriesNoData(t *testing.T) {
+	w := newWorld(t, "chat", func(out http.ResponseWriter, _ *http.Request) { fmt.Fprint(out, `{"data":[{"id":"q:latest"}]}`) })
+	if err := w.do(request(t, "POST", w.origin+"/api/show", `{"model":"q","note":"data"}`)); err != nil {
+		t.Fatal(err)
+	}
+	if got := w.requests[1]; got.URL.Path != "/api/show" || got.Header.Get("Authorization") != "" || w.bodies[1] != `{"model":"q:latest"}` {
+		t.Errorf("got %s with %v and %s", got.URL, got.Header, w.bodies[1])
+	}
+	decoy := newWorld(t, "chat", nil)
+	for address, body := range map[string]string{
+		w.origin + "/api/show":           `{"model":"data"}`,
+		w.origin + "/api/show?beta=data": `{"model":"q"}`,
+		w.origin + "/api/pull":           `{"model":"q"}`,
+		decoy.origin + "/api/show":       `{"model":"q"}`,
+	} {
+		if err := w.do(request(t, "POST", address, body)); !fault.Is(err, "endpoint_denied") {
+			t.Errorf("%s with %s: got %v", address, body, err)
+		}
+	}
+}

@@ -63,7 +63,7 @@ func TestTheScriptedServerDescribesItself(t *testing.T) {
 	p.model = "openai/"
 	r := p.script(t)
 	r.server.SetWindow(9000)
-	if got := model.Probe(t.Context(), r.target, r.transport); got.Name != scripted.Model || got.Window != 9000 || len(r.calls) != 0 {
+	if got := model.Probe(t.Context(), r.target, r.transport); got.Name != scripted.Model || got.Window != 9000 || got.CallsTools || len(r.calls) != 0 {
 		t.Errorf("got %v with a window of %d, after %d calls", got, got.Window, len(r.calls))
 	}
 }

@@ -122,12 +122,14 @@ type rig struct {
 	target    model.Target
 	server    *scripted.Server
 
-	refuse  error
-	calls   []inference.Call
-	results []inference.Result
-	deltas  []string
-	causes  []string
-	waits   []time.Duration
+	secret    string // what the transport masks
+	callBytes int
+	refuse    error
+	calls     []inference.Call
+	results   []inference.Result
+	deltas    []string
+	causes    []string
+	waits     []time.Duration
 }
 
 func serve(t *testing.T, steps ...scripted.Step) *scripted.Server {
@@ -159,7 +161,8 @@ func (p provider) handle(t *testing.T, handler http.HandlerFunc) *rig {
 func connect(t *testing.T, target model.Target, options ...model.Option) *rig {
 	t.Helper()
 	r := &rig{target: target}
-	mask := func(text []byte) []byte { return bytes.ReplaceAll(text, []byte(password), []byte("[masked]")) }
+	r.secret = password
+	mask := func(text []byte) []byte { return bytes.ReplaceAll(text, []byte(r.secret), []byte("[masked]")) }
 	var err error
 	r.transport, err = inference.NewTransport(inference.Endpoint{
 		Protocol: string(target.Protocol), BaseURL: target.BaseURL,
@@ -195,6 +198,7 @@ func saying(text string) model.Request {
 func (r *rig) ask(t *testing.T, req model.Request) (model.Reply, error) {
 	return r.client.Complete(t.Context(), req, model.Progress{
 		Text:     func(delta string) { r.deltas = append(r.deltas, delta) },
+		Other:    func(n int) { r.callBytes += n },
 		Retrying: func(cause string, _ time.Duration) { r.causes, r.deltas = append(r.causes, cause), nil },
 	})
 }

@@ -99,12 +99,7 @@ func (t *chatTurn) addPiece(p callPiece) (newBytes int) {
 // No field can be relied on: indexes may be missing or all 0, and IDs missing,
 // all alike or new in every piece.
 func (t *chatTurn) continuedBy(p callPiece) *growingCall {
-	var call *growingCall
-	for _, c := range t.calls {
-		if p.Index == nil && (c == t.latest && call == nil || p.ID != "" && c.id == p.ID) || p.Index != nil && c.index != nil && *c.index == *p.Index {
-			call = c
-		}
-	}
+	call := t.addressedBy(p)
 	name := p.Function.Name
 	if call == nil || name == "" || call.name == "" {
 		return call
@@ -117,12 +112,27 @@ func (t *chatTurn) continuedBy(p callPiece) *growingCall {
 		if len(call.arguments) > 0 || call.id == "" {
 			return nil
 		}
+	case p.ID == "" && call.id == "" && p.arguments() == "" && json.Valid(call.arguments):
+		return nil
 	case call.isRestartedBy(p.arguments()):
 		if sofar := string(call.arguments); !sameID || sofar != "{}" && sofar != p.arguments() {
 			return nil
 		}
 	}
 	return call
+}
+
+// addressedBy goes by a piece's index, or else by its ID, or else takes the latest call.
+func (t *chatTurn) addressedBy(p callPiece) *growingCall {
+	for _, c := range slices.Backward(t.calls) {
+		if p.Index != nil && c.index != nil && *c.index == *p.Index || p.Index == nil && p.ID != "" && c.id == p.ID {
+			return c
+		}
+	}
+	if p.Index != nil {
+		return nil
+	}
+	return t.latest
 }
 
 // isRestartedBy reports whether the arguments are whole, and more opens them anew.

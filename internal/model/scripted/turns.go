@@ -140,11 +140,11 @@ func (m *SeenMessage) addPart(p part) error {
 	case p.ImageURL != nil || p.Source != nil || p.InlineData != nil:
 		m.Images++
 	case p.Type == "tool_use":
-		m.Calls = append(m.Calls, model.ToolCall{ID: p.ID, Name: p.Name, Arguments: string(p.Input)})
+		m.Calls = append(m.Calls, model.ToolCall{ID: p.ID, Name: p.Name, Arguments: asWritten(p.Input)})
 	case p.Type == "tool_result":
 		m.Results = append(m.Results, model.ToolResult{ID: p.ToolUseID, Text: p.Content.text(), Failed: p.IsError})
 	case call != nil:
-		m.Calls = append(m.Calls, model.ToolCall{ID: call.ID, Name: call.Name, Arguments: cmp.Or(string(call.Args), "{}")})
+		m.Calls = append(m.Calls, model.ToolCall{ID: call.ID, Name: call.Name, Arguments: cmp.Or(asWritten(call.Args), "{}")})
 	case response != nil:
 		said := response.Response
 		m.Results = append(m.Results, model.ToolResult{ID: response.ID, Name: response.Name, Text: said.Output + said.Error, Failed: said.Error != ""})
@@ -153,4 +153,9 @@ func (m *SeenMessage) addPart(p part) error {
 	}
 	m.Text += p.Text
 	return nil
+}
+
+// asWritten takes out the escapes that SDKs add to arguments for the sake of HTML.
+func asWritten(arguments json.RawMessage) string {
+	return strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u0026`, "&").Replace(string(arguments))
 }
