@@ -72,6 +72,9 @@ type Model struct {
 	masker  *secret.Masker
 	client  *model.Client
 	paid    []event.ModelReplied
+	// turn counts the replies so far, and skipped the last one's calls that advice cut short.
+	turn, skipped int
+	advice        advice
 
 	// These describe the request under way.
 	reservation Reservation
@@ -83,7 +86,8 @@ type Model struct {
 // Connect opens a line for one attempt. The paid replies answer its first
 // requests, so that a resumed attempt retraces its steps for nothing.
 func (c Models) Connect(bench Bench, paid []event.ModelReplied) (*Model, error) {
-	m := &Model{Target: c.Target, manager: bench.Manager, masker: bench.Masker, paid: paid}
+	m := &Model{Target: c.Target, manager: bench.Manager, masker: bench.Masker, paid: replayable(paid)}
+	m.advice.manager = bench.Manager
 	transport, err := c.transport(bench.Masker, meter{m})
 	if err != nil {
 		return nil, err
@@ -96,36 +100,72 @@ func (c Models) Connect(bench Bench, paid []event.ModelReplied) (*Model, error) 
 	return m, err
 }
 
-// Complete returns the model's reply, once that is on record. Only the record is
-// masked: a key that the model made up must reach the diff, to be flagged there.
-func (m *Model) Complete(ctx context.Context, request model.Request) (event.ModelReplied, error) {
+// Complete returns the model's next reply, once that is on record. compose makes
+// the request from the user's new advice. If more arrives before the reply is
+// whole, that reply is dropped and compose is called again.
+func (m *Model) Complete(ctx context.Context, compose func(advice []string) (model.Request, error)) (event.ModelReplied, error) {
 	if len(m.paid) > 0 {
-		reply := m.paid[0]
-		m.paid = m.paid[1:]
-		return reply, nil
+		reply := m.replay()
+		_, err := compose(reply.Advice)
+		return reply, err
 	}
+	for heard := []string(nil); ; {
+		fresh, err := m.advice.take(ctx)
+		if err != nil {
+			return event.ModelReplied{}, err
+		}
+		heard = append(heard, fresh...)
+		request, err := compose(fresh)
+		if err != nil {
+			return event.ModelReplied{}, err
+		}
+		var reply model.Reply
+		advised, err := m.advice.during(ctx, func(wanted context.Context) (err error) {
+			reply, err = m.call(wanted, request)
+			return err
+		})
+		switch {
+		case advised && m.meterErr == nil:
+			if err := m.manager.Record(ctx, event.ModelRetrying{Cause: "your advice arrived"}); err != nil {
+				return event.ModelReplied{}, err
+			}
+		case err != nil:
+			return event.ModelReplied{}, errors.Join(err, m.meterErr)
+		default:
+			replied, err := m.record(ctx, reply, len(request.Tools) > 0, heard)
+			return replied, errors.Join(err, m.meterErr)
+		}
+	}
+}
+
+// call makes one request, and streams its reply into the record.
+func (m *Model) call(ctx context.Context, request model.Request) (model.Reply, error) {
 	m.reservation = m.expect(request)
 	var err error
 	if request.MaxOutput, err = m.manager.Reserve(ctx, m.reservation); err != nil {
-		return event.ModelReplied{}, err
+		return model.Reply{}, err
 	}
 	m.reservation.OutputTokens = request.MaxOutput
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	m.stream = newBatcher(func(_, text string) {
-		if err := m.manager.Record(ctx, event.ModelText{Text: text}); err != nil {
+		if err := m.manager.Record(context.WithoutCancel(ctx), event.ModelText{Text: text}); err != nil {
 			cancel(err)
 		}
 	})
 	live := m.masker.Writer(m.stream.writer(""))
+	count := func(bytes int) {
+		if m.streamed += bytes; m.streamed > request.MaxOutput*mostBytesPerToken {
+			cancel(fault.New("budget", "%v went on far past the %d tokens that it was allowed, so its reply was cut off", m.Target, request.MaxOutput).
+				WithFix("Its server ignores the output limit. Resume the run, with another --model or a higher --max-tokens."))
+		}
+	}
 	reply, err := m.client.Complete(ctx, request, model.Progress{
 		Text: func(delta string) {
-			if m.streamed += len(delta); m.streamed > request.MaxOutput*mostBytesPerToken {
-				cancel(fault.New("budget", "%v went on far past the %d tokens that it was allowed, so its reply was cut off", m.Target, request.MaxOutput).
-					WithFix("Its server ignores the output limit. Resume the run, with another --model or a higher --max-tokens."))
-			}
+			count(len(delta))
 			_, _ = live.Write([]byte(delta))
 		},
+		Other: count,
 		Retrying: func(cause string, wait time.Duration) {
 			live.Discard() // what it holds back is not part of the next reply
 			if err := m.manager.Record(ctx, event.ModelRetrying{Cause: cause, Seconds: wait.Seconds()}); err != nil {
@@ -136,20 +176,33 @@ func (m *Model) Complete(ctx context.Context, request model.Request) (event.Mode
 	_ = live.Close()
 	m.stream.flush()
 	if err != nil {
-		return event.ModelReplied{}, errors.Join(cmp.Or(context.Cause(ctx), err), m.meterErr)
+		return model.Reply{}, cmp.Or(context.Cause(ctx), err)
 	}
-	err = m.manager.Record(ctx, event.ModelReplied{Text: m.masker.MaskString(reply.Text), Truncated: reply.Truncated})
-	return event.ModelReplied{Text: reply.Text, Truncated: reply.Truncated}, errors.Join(err, m.meterErr)
+	return reply, nil
 }
 
 // RequestTokens estimates the size of a request.
 func RequestTokens(request model.Request) int {
-	const tokensPerImage = 1600
+	const tokensPerImage, tokensPerCall, opaqueBytesPerToken = 1600, 20, 4
 	tokens := model.EstimateTokens(request.System)
+	for _, tool := range request.Tools {
+		tokens += model.EstimateTokens(tool.Name+tool.Description) + model.EstimateTokens(string(tool.Parameters))
+	}
 	for _, message := range request.Messages {
-		tokens += model.EstimateTokens(message.Text) + len(message.Images)*tokensPerImage
+		tokens += model.EstimateTokens(message.Text) + len(message.Images)*tokensPerImage + len(message.Opaque)/opaqueBytesPerToken
+		for _, call := range message.Calls {
+			tokens += tokensPerCall + model.EstimateTokens(call.Arguments)
+		}
+		for _, result := range message.Results {
+			tokens += tokensPerCall + model.EstimateTokens(result.Text)
+		}
 	}
 	return tokens
+}
+
+// Capacity is how many tokens a request may hold and leave room for the reply.
+func (m *Model) Capacity() int {
+	return m.Target.Window - min(m.Target.MaxOutput, m.Target.Window/3)
 }
 
 func (m *Model) expect(request model.Request) Reservation {
@@ -193,5 +246,5 @@ func (m meter) Called(ctx context.Context, result inference.Result) {
 		metered.Cost = new(price.Cost(usage.Input, usage.Output, usage.CacheRead, usage.CacheWrite))
 	}
 	m.stream.flush()
-	m.meterErr = errors.Join(m.meterErr, m.manager.Record(ctx, metered))
+	m.meterErr = errors.Join(m.meterErr, m.manager.Record(context.WithoutCancel(ctx), metered)) // a cancelled call is paid for too
 }

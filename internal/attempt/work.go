@@ -87,6 +87,7 @@ func (s *Site) Work(ctx context.Context, m Manager, worker Worker, task Task) (e
 	result.Commit = ""
 	if result.Unusable == nil && result.Blocked == nil {
 		if result.Commit, err = space.commit(ctx); IsWorkersFault(err) {
+			result.Commit = ""
 			result.Unusable, err = &event.Unusable{Problem: err.Error(), Feedback: "Your result could not be taken: " + err.Error() + "."}, nil
 		}
 	}
@@ -96,11 +97,13 @@ func (s *Site) Work(ctx context.Context, m Manager, worker Worker, task Task) (e
 // IsWorkersFault reports whether the checkout refused something for what it is,
 // so that the worker can do better. Any other error is the machine's.
 func IsWorkersFault(err error) bool {
-	return slices.ContainsFunc([]string{"unsafe_path", "path_clash", "too_large", CodeMisplacedSecret}, func(code string) bool { return fault.Is(err, code) })
+	return err != nil && slices.Contains([]string{"unsafe_path", "path_clash", "too_large", codeNotAllowed}, fault.Explain(err).Code)
 }
 
-// CodeMisplacedSecret is the fault of an edit that copies or moves a masked value.
-const CodeMisplacedSecret = "misplaced_secret"
+const codeNotAllowed = "not_allowed"
+
+// NotAllowed is a worker's fault, in words for its model.
+func NotAllowed(format string, args ...any) error { return fault.New(codeNotAllowed, format, args...) }
 
 // The most that a worker may say of its own work.
 const (

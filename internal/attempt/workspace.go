@@ -1,6 +1,7 @@
 package attempt
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -64,12 +65,15 @@ func (w *Workspace) saveDraft(ctx context.Context) error {
 	if w.at == nil || w.at.checkout == nil {
 		return nil
 	}
-	draft, err := w.at.checkout.Harvest(ctx, repo.HarvestOptions{Message: text.Headline(w.task.Goal, 72)})
+	draft, err := w.at.checkout.Harvest(ctx, repo.HarvestOptions{Message: w.message()})
 	if err == nil {
 		w.draft, w.at.commit = draft, draft
 	}
 	return err
 }
+
+// Draft is the commit of the checkout as Files or Changes last saw it.
+func (w *Workspace) Draft() string { return w.draft }
 
 // Files lists the checkout as it is now, less what is ignored.
 func (w *Workspace) Files(ctx context.Context) ([]repo.File, error) {
@@ -96,9 +100,15 @@ func (w *Workspace) commit(ctx context.Context) (string, error) {
 	if w.at == nil || w.at.checkout == nil {
 		return w.draft, nil
 	}
-	commit, err := w.at.harvest(ctx, repo.HarvestOptions{Message: text.Headline(w.task.Goal, 72)})
-	if err != nil {
-		return "", err
+	commit, err := w.at.harvest(ctx, repo.HarvestOptions{Message: w.message()})
+	if err != nil || w.draft == w.task.From {
+		return commit, err
 	}
-	return commit, nil
+	// One commit, so that what a draft held and the result does not is in no history.
+	combined, err := w.site.Repo.Combine(ctx, w.task.From, w.task.From, commit, w.message())
+	return combined.Commit, err
+}
+
+func (w *Workspace) message() string {
+	return cmp.Or(text.Headline(cmp.Or(w.task.Goal, w.task.Command), 72), "Result")
 }

@@ -65,7 +65,10 @@ func WithoutOutput(payload Payload, notice string) (rest Payload, ok bool) {
 		p.Text = notice
 		return p, true
 	case ModelReplied:
-		p.Text = notice
+		p.Text, p.Calls, p.Opaque = notice, nil, ""
+		return p, true
+	case Artifact:
+		p.Data, p.Expired = nil, notice
 		return p, true
 	case CommandFinished:
 		return p.withoutOutput(notice), true
@@ -76,6 +79,10 @@ func WithoutOutput(payload Payload, notice string) (rest Payload, ok bool) {
 		}
 		return p, true
 	case AttemptFinished:
+		if p.Blocked != nil {
+			p.Blocked = new(p.Blocked.withoutOutput(notice))
+			return p, true
+		}
 		if p.Unusable != nil {
 			p.Unusable = &Unusable{Problem: p.Unusable.Problem, Reply: notice}
 			return p, true

@@ -37,6 +37,8 @@ func (AttemptFinished) Kind() string { return "attempt.finished" }
 type Artifact struct {
 	Name string `json:"name"`
 	Data []byte `json:"data"`
+	// Expired says why Data is gone, if it is.
+	Expired string `json:"expired,omitempty"`
 }
 
 // Kind implements Payload.
@@ -107,6 +109,27 @@ func (ModelRetrying) Kind() string { return "model.retrying" }
 type ModelReplied struct {
 	Text      string `json:"text"`
 	Truncated bool   `json:"truncated,omitempty"`
+	// Turn counts the attempt's replies from 1. One that was asked for again
+	// replaces the earlier one, and all after that.
+	Turn int `json:"turn,omitempty"`
+	// Tools says that the request offered tools.
+	Tools bool       `json:"tools,omitempty"`
+	Calls []ToolCall `json:"calls,omitempty"`
+	// Opaque is what the provider wants back with this reply.
+	Opaque string `json:"opaque,omitempty"`
+	// Masked says that the record differs from what the worker acted on.
+	Masked bool `json:"masked,omitempty"`
+	// Advice reached the model just before this reply. It cut short the last
+	// Skipped calls of the reply before.
+	Advice  []string `json:"advice,omitempty"`
+	Skipped int      `json:"skipped,omitempty"`
+}
+
+// ToolCall is a model's request for a tool. Arguments is JSON, unless it is malformed.
+type ToolCall struct {
+	ID        string `json:"id"`
+	Name      string `json:"name"`
+	Arguments string `json:"arguments"`
 }
 
 // Kind implements Payload.

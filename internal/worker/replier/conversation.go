@@ -9,6 +9,7 @@ import (
 	"drydock/internal/attempt"
 	"drydock/internal/model"
 	"drydock/internal/reply"
+	"drydock/internal/worker/brief"
 )
 
 const maxContinuations = 4
@@ -23,15 +24,9 @@ type conversation struct {
 	messages []model.Message
 }
 
-// capacity is how many tokens a request may hold and leave room for the reply.
-func (c *conversation) capacity() int {
-	target := c.model.Target
-	return target.Window - min(target.MaxOutput, target.Window/3)
-}
-
 // room is how many tokens can still be added.
 func (c *conversation) room() int {
-	return c.capacity() - attempt.RequestTokens(model.Request{System: c.system, Messages: c.messages})
+	return c.model.Capacity() - attempt.RequestTokens(model.Request{System: c.system, Messages: c.messages})
 }
 
 // say adds text to the conversation. Providers want the two sides to alternate.
@@ -45,31 +40,39 @@ func (c *conversation) say(role model.Role, text string, images ...model.Image) 
 
 // answer returns the model's whole reply to what has been said, or errCutOff.
 func (c *conversation) answer(ctx context.Context) (string, error) {
-	guidance, err := c.manager.Guidance(ctx)
-	if err != nil {
-		return "", err
+	// whole is the reply so far. Advice starts it afresh.
+	whole, continuations := "", 0
+	compose := func(advice []string) (model.Request, error) {
+		for _, said := range advice {
+			whole, continuations = "", 0
+			c.say(model.User, brief.Advice(said))
+		}
+		request := model.Request{System: c.system, Messages: slices.Clone(c.messages)}
+		if whole != "" {
+			request.Messages = append(request.Messages, model.Message{Role: model.Assistant, Text: whole}, model.Message{Role: model.User, Text: continuePrompt})
+		}
+		return request, nil
 	}
-	for _, advice := range guidance {
-		c.say(model.User, "The user adds: "+advice)
-	}
-	got, err := c.model.Complete(ctx, model.Request{System: c.system, Messages: c.messages})
-	whole := got.Text
-	for round := 0; err == nil && got.Truncated; round++ {
-		if round == maxContinuations || strings.TrimSpace(got.Text) == "" || model.EstimateTokens(whole) > c.room() {
+	for {
+		got, err := c.model.Complete(ctx, compose)
+		if err != nil {
+			return "", err
+		}
+		joined := true
+		if whole == "" {
+			whole = got.Text
+		} else if whole, joined = reply.Continue(whole, got.Text); !joined {
+			return "", errCutOff
+		}
+		if !got.Truncated {
+			c.say(model.Assistant, whole)
+			return whole, nil
+		}
+		if continuations++; continuations > maxContinuations || strings.TrimSpace(got.Text) == "" || model.EstimateTokens(whole) > c.room() {
 			return "", errCutOff
 		}
 		if err := attempt.Notify(ctx, c.manager, "The reply reached the model's output limit. Asking for the rest."); err != nil {
 			return "", err
 		}
-		sofar := append(slices.Clone(c.messages), model.Message{Role: model.Assistant, Text: whole}, model.Message{Role: model.User, Text: continuePrompt})
-		if got, err = c.model.Complete(ctx, model.Request{System: c.system, Messages: sofar}); err != nil {
-			break
-		}
-		var joined bool
-		if whole, joined = reply.Continue(whole, got.Text); !joined {
-			return "", errCutOff
-		}
 	}
-	c.say(model.Assistant, whole)
-	return whole, err
 }

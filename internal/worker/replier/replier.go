@@ -5,22 +5,18 @@ package replier
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"strings"
 
 	"drydock/internal/attempt"
 	"drydock/internal/event"
-	"drydock/internal/fault"
 	"drydock/internal/model"
 	"drydock/internal/reply"
-	"drydock/internal/repo"
 	"drydock/internal/text"
+	"drydock/internal/worker/brief"
+	"drydock/internal/worker/desk"
 )
 
-const (
-	maxReadRounds = 8
-	summaryLength = 2000
-)
+const maxReadRounds = 8
 
 // Worker implements attempt.Worker.
 type Worker struct{ Models attempt.Models }
@@ -28,13 +24,10 @@ type Worker struct{ Models attempt.Models }
 // job is one attempt under way.
 type job struct {
 	attempt.Bench
-	Checkout *repo.Checkout
-	Files    []repo.File
-	task     attempt.Task
-	talk     *conversation
-	view     *view
-	// asked are the paths that the model wanted to see.
-	asked []string
+	task attempt.Task
+	talk *conversation
+	desk *desk.Desk
+	view *desk.View
 }
 
 // Work implements attempt.Worker.
@@ -43,47 +36,36 @@ func (w Worker) Work(ctx context.Context, task attempt.Task, bench attempt.Bench
 	if err != nil {
 		return event.AttemptFinished{}, err
 	}
-	j := &job{Bench: bench, task: task}
-	if j.Checkout, err = bench.Checkout(ctx); err != nil {
+	j := &job{Bench: bench, task: task, desk: desk.New(task, bench)}
+	if j.view, err = j.desk.View(ctx); err != nil {
 		return event.AttemptFinished{}, err
 	}
-	if j.Files, err = bench.Files(ctx); err != nil {
-		return event.AttemptFinished{}, err
-	}
-	j.view = newView(task, j)
 	j.talk = &conversation{model: line, manager: bench.Manager, system: systemPrompt(task, bench.Toolchains)}
 	if err := j.open(); err != nil {
 		return event.AttemptFinished{}, err
 	}
 	answer, err := j.converse(ctx)
 	if errors.Is(err, errCutOff) {
-		return event.AttemptFinished{Seen: j.asked, Unusable: &event.Unusable{
+		return event.AttemptFinished{Seen: j.desk.Asked, Unusable: &event.Unusable{
 			Problem: err.Error(), Feedback: "Your last reply ran past the output limit, and nothing was applied. Give a much shorter one.",
 		}}, nil
 	}
 	if err != nil {
 		return event.AttemptFinished{}, err
 	}
-	unusable, err := j.apply(answer)
-	if err == nil && unusable == nil {
+	applied, err := j.desk.Apply(ctx, answer)
+	if err == nil && applied.Unusable == nil {
 		err = j.addScript(ctx)
 	}
-	// Masked before it is cut, which could leave half a key.
-	summary := []rune(j.Masker.MaskString(reply.Prose(answer)))
-	return event.AttemptFinished{Summary: string(summary[:min(len(summary), summaryLength)]), Seen: j.asked, Unusable: unusable}, err
+	return event.AttemptFinished{Summary: reply.Prose(answer), Seen: j.desk.Asked, Unusable: applied.Unusable}, err
 }
 
 // open writes the first message, and the last attempt's mistake if there was one.
 func (j *job) open() error {
-	var images []model.Image
-	for _, image := range j.task.Images {
-		images = append(images, model.Image(image))
-	}
 	// A token is some three bytes, so both streams together take about a fifth of the room.
-	j.talk.say(model.User, request(j.task, j.talk.capacity()/3), images...)
+	j.talk.say(model.User, brief.Request(j.task, j.talk.model.Capacity()/3), brief.Images(j.task)...)
 	if j.talk.room() < 0 {
-		return fault.New("too_large", "the prompt does not fit the window of %v, which holds %d tokens", j.talk.model.Target, j.talk.model.Target.Window).
-			WithFix("Shorten the prompt, or choose a model with a larger window. If the window is really larger, set it under [models] in the config.")
+		return brief.TooLarge(j.talk.model.Target)
 	}
 	if unusable := j.task.Unusable; unusable != nil {
 		if strings.TrimSpace(unusable.Reply) != "" && model.EstimateTokens(unusable.Reply) < j.talk.room()/3 {
@@ -91,7 +73,7 @@ func (j *job) open() error {
 		}
 		j.talk.say(model.User, unusable.Feedback)
 	}
-	files, err := j.view.opening(j.task, j.talk.room())
+	files, err := j.view.Opening(desk.ReadingPrompt, j.talk.room())
 	j.talk.messages[0].Text = files + j.talk.messages[0].Text
 	return err
 }
@@ -104,8 +86,8 @@ func (j *job) converse(ctx context.Context) (string, error) {
 		if err != nil || len(wanted) == 0 || round > maxReadRounds {
 			return answer, err
 		}
-		files, tooLarge := j.view.show(wanted, j.talk.room()*9/10)
-		j.asked = append(j.asked, wanted...)
+		files, tooLarge := j.view.Show(wanted, j.talk.room()*9/10)
+		j.desk.Asked = append(j.desk.Asked, wanted...)
 		j.talk.say(model.User, files)
 		if round == maxReadRounds {
 			j.talk.say(model.User, stopReading)
@@ -122,11 +104,11 @@ func (j *job) converse(ctx context.Context) (string, error) {
 // addScript asks for the start script if the project still lacks it. If the
 // model gives none, the check fails and says so.
 func (j *job) addScript(ctx context.Context) error {
-	name := startScript(j.task)
+	name := desk.StartScript(j.task)
 	if name == "" {
 		return nil
 	}
-	if _, err := j.Checkout.ReadFile(name); !errors.Is(err, fs.ErrNotExist) {
+	if _, err := j.desk.Read(ctx, name); !desk.IsMissing(err) {
 		return nil
 	}
 	j.talk.say(model.User, askForScript)
@@ -138,8 +120,11 @@ func (j *job) addScript(ctx context.Context) error {
 	if !ok {
 		return nil
 	}
-	if err := j.write([]reply.Change{{Path: name, Content: []byte(script)}}); !fault.Is(err, codeMisplacedSecret) {
+	if err := j.desk.Write(ctx, reply.Change{Path: name, Content: []byte(script)}); !attempt.IsWorkersFault(err) {
 		return err
 	}
 	return nil
 }
+
+// Selects reports whether the globs of Task.Only choose a file.
+func Selects(globs []string, file string) bool { return desk.Selects(globs, file) }
