@@ -92,3 +92,15 @@ func TestWhatAServerWantsOfToolTurnsIsLearned(t *testing.T) {
 		})
 	}
 }
+
+func TestACutThatTheServerCallsCompleteShowsInTheCount(t *testing.T) {
+	for _, name := range []string{"chat", "responses"} {
+		for used, cut := range map[int64]bool{99: false, 100: true} {
+			step, req := calling(clockCall, model.ToolCall{Name: "read", Arguments: `{"path": "ma`}), offering("Go")
+			step.Usage, req.MaxOutput = &scripted.Usage{Output: used}, 100
+			if reply := named(name).script(t, step).mustAsk(t, req); reply.Truncated != cut || (len(reply.Calls) == 1) != cut {
+				t.Errorf("%s after %d tokens: got %+v", name, used, reply)
+			}
+		}
+	}
+}

@@ -73,12 +73,14 @@ func (c *chat) read(ctx context.Context, params sdk.ChatCompletionNewParams, pro
 	var text, refusal strings.Builder
 	var finish string
 	var turn chatTurn
+	var outputTokens int64
 	for stream.Next() { // on past the finish reason, since usage comes after it
 		started = true
 		chunk := stream.Current()
 		if raw := chunk.JSON.ExtraFields["error"].Raw(); raw != "" && raw != "null" || chunk.Object == "error" {
 			return model.Reply{}, started, model.ParseError(0, []byte(chunk.RawJSON()))
 		}
+		outputTokens = max(outputTokens, chunk.Usage.CompletionTokens)
 		for _, choice := range chunk.Choices {
 			text.WriteString(choice.Delta.Content)
 			progress.Text(choice.Delta.Content)
@@ -93,6 +95,8 @@ func (c *chat) read(ctx context.Context, params sdk.ChatCompletionNewParams, pro
 	reply, err := finished(text.String(), refusal.String(), finish)
 	if err == nil {
 		reply.Calls, reply.Opaque = turn.finish(reply.Truncated)
+		limit := cmp.Or(params.MaxTokens.Value, params.MaxCompletionTokens.Value)
+		reply.Truncated = reply.Truncated || cutUnannounced(reply.Calls, outputTokens, limit)
 	}
 	return reply, started, err
 }

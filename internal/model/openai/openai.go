@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/json"
 	"net/http"
 	"sync"
 
@@ -43,4 +44,10 @@ func cacheKey(req model.Request) string {
 	mac := hmac.New(sha256.New, []byte(cacheSalt()))
 	mac.Write([]byte(opening))
 	return hex.EncodeToString(mac.Sum(nil)[:16])
+}
+
+// cutUnannounced reports whether a reply ran into the output limit within a
+// call. Some servers call such a reply complete, and only the count gives it away.
+func cutUnannounced(calls []model.ToolCall, outputTokens, limit int64) bool {
+	return limit > 0 && outputTokens >= limit && len(calls) > 0 && !json.Valid([]byte(calls[len(calls)-1].Arguments))
 }

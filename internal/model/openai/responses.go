@@ -71,6 +71,9 @@ func (r *responder) read(ctx context.Context, params responses.ResponseNewParams
 				streamed = max(0, streamed-size+len(event.Item.Name))
 			}
 		case "response.completed":
+			if cutUnannounced(items.calls, event.Response.Usage.OutputTokens, params.MaxOutputTokens.Value) {
+				return finish("length")
+			}
 			return finish("stop")
 		case "response.incomplete":
 			if event.Response.IncompleteDetails.Reason == "content_filter" {
