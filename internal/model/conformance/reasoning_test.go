@@ -27,7 +27,7 @@ func (p provider) carried() []byte {
 
 func TestReasoningGoesBackIntact(t *testing.T) {
 	eachProvider(t, func(t *testing.T, p provider) {
-		r, req := p.script(t, thinking, done), offering("Go")
+		r, req := p.script(t, thinking, done), offering()
 		r.secret = scripted.Signature(thoughts)[4:16] // as when a signature happens to look like a key
 		r.mustAsk(t, answered(req, r.mustAsk(t, req), "Text."))
 		if len(r.calls) != 2 || !bytes.Contains(r.lastSeen().Body, p.carried()) {
@@ -38,7 +38,7 @@ func TestReasoningGoesBackIntact(t *testing.T) {
 
 func TestATurnIsAcceptedWithoutItsOwnReasoning(t *testing.T) {
 	eachProvider(t, func(t *testing.T, from provider) {
-		reply := from.script(t, thinking).mustAsk(t, offering("Go"))
+		reply := from.script(t, thinking).mustAsk(t, offering())
 		for _, to := range providers {
 			opaques := []string{reply.Opaque}
 			if to.name == from.name {
@@ -46,7 +46,7 @@ func TestATurnIsAcceptedWithoutItsOwnReasoning(t *testing.T) {
 			}
 			for _, opaque := range opaques {
 				r := to.script(t, done)
-				r.mustAsk(t, answered(offering("Go"), model.Reply{Calls: reply.Calls, Opaque: opaque}, "Text."))
+				r.mustAsk(t, answered(offering(), model.Reply{Calls: reply.Calls, Opaque: opaque}, "Text."))
 				if len(r.calls) != 1 || bytes.Contains(r.calls[0].Body, from.carried()) {
 					t.Errorf("%s with %q: %d calls, the first with %s", to.name, opaque, len(r.calls), r.calls[0].Body)
 				}
@@ -58,7 +58,7 @@ func TestATurnIsAcceptedWithoutItsOwnReasoning(t *testing.T) {
 func TestRefusedReasoningIsDroppedForGood(t *testing.T) {
 	eachProvider(t, func(t *testing.T, p provider) {
 		no := scripted.Step{Status: 400, ErrorMessage: "Invalid `signature` in `thinking` block"}
-		r, req := p.script(t, thinking, no, done, no), offering("Go")
+		r, req := p.script(t, thinking, no, done, no), offering()
 		req = answered(req, r.mustAsk(t, req), "Text.")
 		r.mustAsk(t, req)
 		if _, err := r.ask(t, req); err == nil || len(r.calls) != 4 { // With nothing left to drop, it is an error.
@@ -74,7 +74,7 @@ func TestRefusedReasoningIsDroppedForGood(t *testing.T) {
 
 func TestASecretInReasoningIsMaskedAndTheConversationGoesOn(t *testing.T) {
 	eachProvider(t, func(t *testing.T, p provider) {
-		r, req := p.script(t, scripted.Step{Reasoning: "It is " + password, Calls: thinking.Calls}, done), offering("Go")
+		r, req := p.script(t, scripted.Step{Reasoning: "It is " + password, Calls: thinking.Calls}, done), offering()
 		r.mustAsk(t, answered(req, r.mustAsk(t, req), "Text."))
 		for _, call := range r.calls {
 			if bytes.Contains(call.Body, []byte("decoy")) {
@@ -121,7 +121,7 @@ func TestReasoningKeepsItsPlaceInTheTurn(t *testing.T) {
 			`{"id":"a","function":{"name":"place1"},"extra_content":{"google":{"thought_signature":"place2"}}},{"id":"b","function":{"name":"place3"}}],` +
 			`"reasoning_details":[{"type":"reasoning.encrypted","data":"place4"},{"type":"reasoning.text","text":"place5"},{"type":"reasoning.text","text":"place6"}]}}]}`},
 	} {
-		r, req := named(name).replaying(t, events...), offering("Go")
+		r, req := named(name).replaying(t, events...), offering()
 		r.mustAsk(t, answered(req, r.mustAsk(t, req), "Text."))
 		got := regexp.MustCompile(`place\d`).FindAllString(string(r.calls[1].Body), -1)
 		if !slices.Equal(got, strings.Fields("place1 place2 place3 place4 place5 place6")) {

@@ -16,7 +16,7 @@ func TestTheScriptedServerRefusesUnpairedCalls(t *testing.T) {
 			"answers no call": func(m []model.Message) { m[1].Calls = m[1].Calls[:1] },
 			"is not unique":   func(m []model.Message) { m[1].Calls[1].ID = m[1].Calls[0].ID },
 		} {
-			req := answered(offering("Go"), model.Reply{Calls: []model.ToolCall{readCall, clockCall}}, "Text.")
+			req := answered(offering(), model.Reply{Calls: []model.ToolCall{readCall, clockCall}}, "Text.")
 			spoil(req.Messages)
 			if _, err := p.script(t, done).ask(t, req); err == nil || !strings.Contains(err.Error(), want) {
 				t.Errorf("got %v, want %q", err, want)

@@ -48,7 +48,7 @@ func TestChatPutsLooseCallsTogether(t *testing.T) {
 			}
 			r := named("chat").replaying(t, append(events, `{"choices":[{"delta":{},"finish_reason":"stop"}]}`)...)
 			ids := map[string]bool{"": true}
-			for _, call := range r.mustAsk(t, offering("Go")).Calls {
+			for _, call := range r.mustAsk(t, offering()).Calls {
 				got, ids[call.ID] = append(got, call.Name+call.Arguments), true
 			}
 			if strings.Join(got, " ") != c.want || len(ids) != len(got)+1 {
@@ -61,7 +61,7 @@ func TestChatPutsLooseCallsTogether(t *testing.T) {
 func TestACutReplyDropsEveryUnfinishedCall(t *testing.T) {
 	r := named("chat").replaying(t, `{"choices":[{"finish_reason":"length","delta":{"tool_calls":[`+
 		`{"index":0,"function":{"name":"read","arguments":"{\"a"}},{"index":1,"function":{"name":"read","arguments":"{\"b"}}]}}]}`)
-	if reply := r.mustAsk(t, offering("Go")); reply.Calls != nil || !reply.Truncated {
+	if reply := r.mustAsk(t, offering()); reply.Calls != nil || !reply.Truncated {
 		t.Errorf("got %+v", reply)
 	}
 }
@@ -78,7 +78,7 @@ func TestWhatAServerWantsOfToolTurnsIsLearned(t *testing.T) {
 	} {
 		t.Run(c.message, func(t *testing.T) {
 			no := scripted.Step{Status: 400, ErrorMessage: c.message}
-			r, req := named(c.provider).script(t, no, done, no), answered(offering("Go"), model.Reply{Calls: []model.ToolCall{readCall}}, "Text.")
+			r, req := named(c.provider).script(t, no, done, no), answered(offering(), model.Reply{Calls: []model.ToolCall{readCall}}, "Text.")
 			req.Messages[2].Text = "Hurry."
 			r.mustAsk(t, req)
 			if _, err := r.ask(t, req); err == nil || len(r.calls) != 3 { // One that keeps objecting is not asked for ever.
@@ -96,7 +96,7 @@ func TestWhatAServerWantsOfToolTurnsIsLearned(t *testing.T) {
 func TestACutThatTheServerCallsCompleteShowsInTheCount(t *testing.T) {
 	for _, name := range []string{"chat", "responses"} {
 		for used, cut := range map[int64]bool{99: false, 100: true} {
-			step, req := calling(clockCall, model.ToolCall{Name: "read", Arguments: `{"path": "ma`}), offering("Go")
+			step, req := calling(clockCall, model.ToolCall{Name: "read", Arguments: `{"path": "ma`}), offering()
 			step.Usage, req.MaxOutput = &scripted.Usage{Output: used}, 100
 			if reply := named(name).script(t, step).mustAsk(t, req); reply.Truncated != cut || (len(reply.Calls) == 1) != cut {
 				t.Errorf("%s after %d tokens: got %+v", name, used, reply)

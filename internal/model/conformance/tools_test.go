@@ -21,8 +21,8 @@ var (
 	clockCall = model.ToolCall{ID: "call_c", Name: "clock", Arguments: `{}`}
 )
 
-func offering(text string) model.Request {
-	req := saying(text)
+func offering() model.Request {
+	req := saying("Go")
 	req.Tools = []model.Tool{
 		{Name: "read", Description: "Read a file.", Parameters: json.RawMessage(
 			`{"type":"object","properties":{"path":{"type":"string"}},"required":["path"],"additionalProperties":false}`)},
@@ -53,7 +53,7 @@ func (r *rig) lastSeen() scripted.Seen {
 func TestCallsAndResultsMakeTheRoundTrip(t *testing.T) {
 	eachProvider(t, func(t *testing.T, p provider) {
 		calls := []model.ToolCall{readCall, clockCall}
-		r, req := p.script(t, scripted.Step{Text: "Looking.", Calls: calls}, done), offering("Go")
+		r, req := p.script(t, scripted.Step{Text: "Looking.", Calls: calls}, done), offering()
 		reply := r.mustAsk(t, req)
 		if diff := cmp.Diff(model.Reply{Text: "Looking.", Calls: calls}, reply); diff != "" {
 			t.Fatal(diff)
@@ -84,7 +84,7 @@ func TestCallsAndResultsMakeTheRoundTrip(t *testing.T) {
 func TestABadCallReachesTheCallerAndDoesNotEndTheConversation(t *testing.T) {
 	eachProvider(t, func(t *testing.T, p provider) {
 		bad := model.ToolCall{ID: "functions.read:0", Name: "functions.read", Arguments: `{"path": oops`}
-		r, req := p.script(t, scripted.Step{Text: " \n", Calls: []model.ToolCall{bad, {Name: "clock"}}}, done), offering("Go")
+		r, req := p.script(t, scripted.Step{Text: " \n", Calls: []model.ToolCall{bad, {Name: "clock"}}}, done), offering()
 		reply := r.mustAsk(t, req)
 		if p.name == "gemini" { // Its protocol cannot carry malformed arguments.
 			bad.Arguments = "{}"
@@ -101,7 +101,7 @@ func TestABadCallReachesTheCallerAndDoesNotEndTheConversation(t *testing.T) {
 
 func TestIDsAreNewToTheConversation(t *testing.T) {
 	eachProvider(t, func(t *testing.T, p provider) {
-		r, req := p.script(t, calling(readCall, readCall), calling(readCall), done), offering("Go")
+		r, req := p.script(t, calling(readCall, readCall), calling(readCall), done), offering()
 		for _, want := range []int{2, 1, 0} { // The server refuses an ID that is used twice.
 			reply := r.mustAsk(t, req)
 			if req = answered(req, reply, "Text."); len(reply.Calls) != want {
@@ -117,7 +117,7 @@ func TestACutReplyHoldsNoHalfCall(t *testing.T) {
 		for _, arguments := range []string{readCall.Arguments, `{"a":1}       `, " "} {
 			step := calling(clockCall, model.ToolCall{Name: "read", Arguments: arguments})
 			step.Truncated = true
-			reply := p.script(t, step).mustAsk(t, offering("Go"))
+			reply := p.script(t, step).mustAsk(t, offering())
 			if diff := cmp.Diff(model.Reply{Calls: []model.ToolCall{clockCall}, Truncated: true}, reply); diff != "" {
 				t.Errorf("%q: %s", arguments, diff)
 			}
@@ -129,7 +129,7 @@ func TestTheCallsOfAFailedTryAreVoid(t *testing.T) {
 	eachProvider(t, func(t *testing.T, p provider) {
 		broken := scripted.Step{Calls: []model.ToolCall{clockCall, readCall}, EndEarly: true}
 		r := p.script(t, broken, calling(model.ToolCall{Arguments: "{}"}), calling(readCall))
-		if reply := r.mustAsk(t, offering("Go")); !slices.Equal(reply.Calls, []model.ToolCall{readCall}) || len(r.causes) != 2 {
+		if reply := r.mustAsk(t, offering()); !slices.Equal(reply.Calls, []model.ToolCall{readCall}) || len(r.causes) != 2 {
 			t.Errorf("got %+v after %q", reply.Calls, r.causes)
 		}
 	})
@@ -141,7 +141,7 @@ func TestEndlessCallsCanBeCutOff(t *testing.T) {
 		r, tooMuch := p.script(t, scripted.Step{Calls: []model.ToolCall{readCall, readCall}, Stall: true}), errors.New("too much")
 		ctx, cancel := context.WithCancelCause(t.Context())
 		defer cancel(nil)
-		reply, err := r.client.Complete(ctx, offering("Go"), model.Progress{Other: func(int) { cancel(tooMuch) }})
+		reply, err := r.client.Complete(ctx, offering(), model.Progress{Other: func(int) { cancel(tooMuch) }})
 		if !errors.Is(err, tooMuch) || reply.Calls != nil {
 			t.Errorf("got %+v and %v", reply, err)
 		}
@@ -162,7 +162,7 @@ func TestARefusalOfToolsSaysSo(t *testing.T) {
 			{400, "Invalid schema in tools[0]: 'oneOf' is not supported.", "provider_error"},
 		} {
 			r := p.script(t, scripted.Step{Status: c.status, ErrorMessage: c.message})
-			if _, err := r.ask(t, offering("Go")); !fault.Is(err, c.code) || len(r.calls) != 1 || !strings.Contains(err.Error(), c.message) {
+			if _, err := r.ask(t, offering()); !fault.Is(err, c.code) || len(r.calls) != 1 || !strings.Contains(err.Error(), c.message) {
 				t.Errorf("%+v: got %v after %d calls", c, err, len(r.calls))
 			}
 		}
@@ -181,7 +181,7 @@ func TestAnUnfitToolIsNotSent(t *testing.T) {
 
 func TestResultsCountTowardsTheWindow(t *testing.T) {
 	r := named("chat").script(t, done)
-	req := answered(offering("Go"), model.Reply{Calls: []model.ToolCall{readCall}}, strings.Repeat("7", 250_000))
+	req := answered(offering(), model.Reply{Calls: []model.ToolCall{readCall}}, strings.Repeat("7", 250_000))
 	if _, err := r.ask(t, req); !fault.Is(err, "context_too_long") {
 		t.Errorf("got %v", err)
 	}
@@ -191,7 +191,7 @@ func TestArgumentsAndResultsAreMasked(t *testing.T) {
 	eachProvider(t, func(t *testing.T, p provider) {
 		arguments, _ := json.Marshal(map[string]string{"signature": password})
 		r := p.script(t, done)
-		r.mustAsk(t, answered(offering("Go"), model.Reply{Calls: []model.ToolCall{{ID: "a", Name: "read", Arguments: string(arguments)}}}, password))
+		r.mustAsk(t, answered(offering(), model.Reply{Calls: []model.ToolCall{{ID: "a", Name: "read", Arguments: string(arguments)}}}, password))
 		seen := r.lastSeen().Messages
 		if seen[1].Calls[0].Arguments != `{"signature":"[masked]"}` || seen[2].Results[0].Text != "[masked]" {
 			t.Errorf("got %+v", seen)
@@ -201,7 +201,7 @@ func TestArgumentsAndResultsAreMasked(t *testing.T) {
 
 func TestCacheMarksMoveWithTheConversation(t *testing.T) {
 	eachProvider(t, func(t *testing.T, p provider) {
-		r, req := p.script(t, calling(readCall), calling(readCall), calling(readCall), done), offering("Go")
+		r, req := p.script(t, calling(readCall), calling(readCall), calling(readCall), done), offering()
 		for _, result := range []string{"First", "Second", "Third", "Unsent"} {
 			req = answered(req, r.mustAsk(t, req), result)
 		}
