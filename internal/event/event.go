@@ -50,6 +50,7 @@ var payloadTypes = sync.OnceValue(func() map[string]reflect.Type {
 	for _, p := range []Payload{
 		RunStarted{}, RunResumed{}, RunParked{}, RunInterrupted{}, RunJudged{}, RunFinished{},
 		Notice{}, Guided{}, StopAsked{}, Granted{}, Applying{}, Applied{}, Undoing{}, Undone{},
+		Planned{}, PlanApproved{}, RoundOpened{}, LeaseBreached{}, TaskDone{}, TaskFailed{}, Integrated{}, Branching{}, Branched{},
 		Question{}, Answer{}, KeyStored{}, KeyRemoved{}, Trusted{}, Revoked{}, Remembered{}, Expired{}, Gap{},
 		AttemptStarted{}, AttemptFinished{}, Artifact{}, ToolUsed{}, ModelCalling{}, ModelMetered{}, ModelText{}, ModelRetrying{}, ModelReplied{},
 		CommandStarted{}, Output{}, ProgramStarted{}, CommandFinished{}, Requesting{}, Downloaded{}, Denied{}, Verified{},
@@ -74,7 +75,7 @@ func Decode(kind string, data []byte) (Payload, error) {
 
 // Transcript lists the bulky kinds that a run's state does not depend on.
 func Transcript() []string {
-	return []string{ModelCalling{}.Kind(), ModelText{}.Kind(), Output{}.Kind(), Requesting{}.Kind()}
+	return []string{ModelCalling{}.Kind(), ModelText{}.Kind(), Output{}.Kind(), Requesting{}.Kind(), ToolUsed{}.Kind()}
 }
 
 // MustSurvivePowerLoss reports whether the event is flushed to disk at once:

@@ -1,14 +1,20 @@
 package event
 
-import "drydock/internal/policy"
+import (
+	"drydock/internal/plan"
+	"drydock/internal/policy"
+)
 
 // Question asks for the user's yes at one gate, or at run and packages together.
 type Question struct {
 	Gates []policy.Gate `json:"gates"`
+	// Task is the one whose work asks, if any.
+	Task string `json:"task,omitempty"`
 	// Commit is the tree that would be run or written.
 	Commit string `json:"commit,omitempty"`
 
-	Commands []string `json:"commands,omitempty"`
+	Plan     *plan.Plan `json:"plan,omitempty"`
+	Commands []string   `json:"commands,omitempty"`
 	// Script is the text of the start script that a command names.
 	Script string `json:"script,omitempty"`
 	// Files are the model-written files that the commands could execute.
@@ -42,6 +48,8 @@ const (
 	Offline Choice = "offline"
 	// Revise asks for a change to the result in place of writing it.
 	Revise Choice = "revise"
+	// Edit puts another plan in place of the one that was shown.
+	Edit Choice = "edit"
 )
 
 // Source is who or what answered.
@@ -63,7 +71,7 @@ type Answer struct {
 	By     Source        `json:"by"`
 	// Subject identifies what a yes at the run gate covers.
 	Subject string `json:"subject,omitempty"`
-	// Text is what to revise.
+	// Text is what to revise, or the edited plan.
 	Text string `json:"text,omitempty"`
 }
 

@@ -1,6 +1,9 @@
 package event
 
-import "drydock/internal/policy"
+import (
+	"drydock/internal/plan"
+	"drydock/internal/policy"
+)
 
 // Job is the command that made a run.
 type Job string
@@ -9,6 +12,7 @@ type Job string
 const (
 	JobNew    Job = "new"
 	JobEdit   Job = "edit"
+	JobRun    Job = "run"
 	JobRevise Job = "revise"
 	JobExec   Job = "exec"
 )
@@ -18,6 +22,9 @@ type RunStarted struct {
 	Job     Job    `json:"job"`
 	Project string `json:"project"`
 	Base    string `json:"base"`
+	// Head is the user's own commit at that time, if the project is InGit and has one.
+	Head  string `json:"head,omitempty"`
+	InGit bool   `json:"in_git,omitempty"`
 	// From is the commit that work starts on: Base, or the result of the run
 	// that this one Revises.
 	From    string `json:"from"`
@@ -29,12 +36,18 @@ type RunStarted struct {
 	Earlier []string `json:"earlier,omitempty"`
 	Images  []Image  `json:"images,omitempty"`
 	// Only narrows what the model sees to these globs.
-	Only   []string      `json:"only,omitempty"`
-	Model  string        `json:"model,omitempty"`
-	Recipe Recipe        `json:"recipe"`
-	NoRun  bool          `json:"no_run,omitempty"`
-	Limits policy.Limits `json:"limits"`
-	Grants policy.Grants `json:"grants"`
+	Only  []string `json:"only,omitempty"`
+	Model string   `json:"model,omitempty"`
+	// Workers race if there are several.
+	Workers []string `json:"workers,omitempty"`
+	// Plan is the user's own. Without one, a run of several tasks has it made.
+	Plan     *plan.Plan    `json:"plan,omitempty"`
+	PlanOnly bool          `json:"plan_only,omitempty"`
+	Jobs     int           `json:"jobs,omitempty"`
+	Recipe   Recipe        `json:"recipe"`
+	NoRun    bool          `json:"no_run,omitempty"`
+	Limits   policy.Limits `json:"limits"`
+	Grants   policy.Grants `json:"grants"`
 	// Instructions are the project's AGENTS.md, if the user trusts it.
 	Instructions string `json:"instructions,omitempty"`
 	// Ignored has a sentence for each file of the project that the user does not trust.
@@ -81,6 +94,7 @@ type Command struct {
 type RunResumed struct {
 	Model  string        `json:"model,omitempty"`
 	Limits policy.Limits `json:"limits"`
+	Jobs   int           `json:"jobs,omitempty"`
 }
 
 // Kind implements Payload.
@@ -124,6 +138,8 @@ type RunJudged struct {
 	Reasons []Reason       `json:"reasons"`
 	Commit  string         `json:"commit,omitempty"`
 	Files   []File         `json:"files,omitempty"`
+	// Checkpoint is that of the audit log, which the result's commits carry.
+	Checkpoint string `json:"checkpoint,omitempty"`
 }
 
 // Kind implements Payload.

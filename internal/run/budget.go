@@ -57,7 +57,7 @@ func affordable(limits policy.Limits, spent spending, request attempt.Reservatio
 // Reserve caps a request's output so that even its longest reply fits the
 // budget, and holds that much until the request is metered. A request that only
 // others' holds would cut short waits for them.
-func (s seam) Reserve(ctx context.Context, request attempt.Reservation) (int, error) {
+func (s *seam) Reserve(ctx context.Context, request attempt.Reservation) (int, error) {
 	for {
 		allowed, changed, err := s.tryReserve(request)
 		if changed == nil {
@@ -71,7 +71,7 @@ func (s seam) Reserve(ctx context.Context, request attempt.Reservation) (int, er
 	}
 }
 
-func (s seam) tryReserve(request attempt.Reservation) (allowed int, wait <-chan struct{}, err error) {
+func (s *seam) tryReserve(request attempt.Reservation) (allowed int, wait <-chan struct{}, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.holds.release(s.scope)

@@ -19,7 +19,11 @@ import (
 // subject identifies what a yes at the run gate covers: the commands, the text
 // of the script that they start, and what the sandbox is granted.
 func subject(q event.Question) string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", q.Commands, q.Script, q.Grants))
+	covered := fmt.Appendf(nil, "%q %q %q", q.Commands, q.Script, q.Grants)
+	if q.Plan != nil {
+		covered = append(covered, q.Plan.TOML()...)
+	}
+	sum := sha256.Sum256(covered)
 	return hex.EncodeToString(sum[:])
 }
 
@@ -37,10 +41,10 @@ func (r *run) decided(gate policy.Gate, q event.Question) (event.Choice, bool) {
 
 func covers(answer event.Answer, gate policy.Gate, q event.Question) bool {
 	if gate == policy.GateRun {
-		return answer.Choice == event.All || answer.Subject == subject(q)
+		return answer.Choice == event.All || answer.Subject == subject(q) && answer.Choice != event.Edit
 	}
 	// A remembered yes is looked up each time, since a repair may add a dependency.
-	return answer.By != event.ByMemory
+	return answer.By != event.ByMemory && answer.Choice != event.Edit
 }
 
 // settle answers a gate without the user where it can: by an earlier answer, a
@@ -72,16 +76,16 @@ func (r *run) recordAnswer(q event.Question, answer event.Answer) error {
 
 // ask puts a question to the user. With nobody to answer, a run that cannot go
 // on is parked, and any other takes the answer as no.
-func (r *run) ask(ctx context.Context, q event.Question) (event.Choice, error) {
+func (r *run) ask(ctx context.Context, q event.Question) (event.Answer, error) {
 	if err := r.record(q); err != nil {
-		return event.No, err
+		return event.Answer{}, err
 	}
 	answer := event.Answer{By: event.ByUser}
 	var err error
 	answer.Choice, answer.Text, err = r.user.Ask(ctx, q, r.state)
 	if errors.Is(err, ErrNoAnswer) {
 		if gate := q.Gates[0]; r.state.Spec.Job != event.JobExec && (gate == policy.GateRun || gate == policy.GatePackages) {
-			return event.No, cmp.Or(r.record(event.RunParked{Gates: q.Gates}), ErrParked)
+			return event.Answer{}, cmp.Or(r.record(event.RunParked{Gates: q.Gates}), ErrParked)
 		}
 		answer, err = event.Answer{Choice: event.No, By: event.ByDefault}, nil
 	}
@@ -92,59 +96,82 @@ func (r *run) ask(ctx context.Context, q event.Question) (event.Choice, error) {
 		err = r.remember(q)
 	}
 	if err != nil {
-		return event.No, err
+		return event.Answer{}, err
 	}
-	return answer.Choice, nil
+	return answer, nil
 }
 
-// Ask serves the packages question, which work puts at its first download.
-func (s seam) Ask(ctx context.Context, q event.Question) (event.Choice, error) {
-	tree, err := s.site.Trees.At(ctx, s.state.Head())
+// Ask serves the questions of work: packages at the first download, and an agent's commands.
+func (s *seam) Ask(ctx context.Context, asked event.Question) (event.Choice, error) {
+	s.asking.Lock()
+	defer s.asking.Unlock()
+	q, err := s.question(ctx, s.commit)
 	if err != nil {
 		return event.No, err
 	}
-	q.Packages, q.Grants, q.MayRemember = stack.Declared(tree), s.state.Spec.Grants, s.mayRemember()
+	q.Gates, q.Commands, q.Files, q.Registries, q.Task = asked.Gates, asked.Commands, asked.Files, asked.Registries, s.scope.Task
+	if q.Gates[0] == policy.GateRun {
+		if s.state.Spec.NoRun {
+			return event.No, nil
+		}
+		answer, err := s.passRunGate(ctx, q)
+		return answer.Choice, err
+	}
 	if choice, settled, err := s.settle(q.Gates[0], q); settled || err != nil {
 		return choice, err
 	}
-	return s.ask(ctx, q)
+	answer, err := s.ask(ctx, q)
+	return answer.Choice, err
 }
 
-// askToRun is the run gate. It takes in the packages gate if that is still open.
+// question is what every question at the run and packages gates shows.
+func (r *run) question(ctx context.Context, commit string) (event.Question, error) {
+	tree, err := r.site.Trees.At(ctx, commit)
+	if err != nil {
+		return event.Question{}, err
+	}
+	return event.Question{Gates: []policy.Gate{policy.GateRun}, Commit: commit, Packages: stack.Declared(tree), Grants: r.state.Spec.Grants, MayRemember: r.mayRemember()}, nil
+}
+
+// askToRun is the run gate for the checks of a run of one task.
 func (r *run) askToRun(ctx context.Context) (bool, error) {
 	q, err := r.runQuestion(ctx)
 	if err != nil || len(q.Commands) == 0 {
 		return err == nil, err
 	}
+	answer, err := r.passRunGate(ctx, q)
+	return answer.Choice.Allows(policy.GateRun), err
+}
+
+// passRunGate takes in the packages gate if that is still open.
+func (r *run) passRunGate(ctx context.Context, q event.Question) (event.Answer, error) {
 	if choice, settled, err := r.settle(policy.GateRun, q); settled || err != nil {
-		return choice.Allows(policy.GateRun), err
+		return event.Answer{Choice: choice}, err
 	}
 	_, decided := r.decided(policy.GatePackages, q)
 	remembered, err := r.remembers(policy.GatePackages, q)
 	if err != nil {
-		return false, err
+		return event.Answer{}, err
 	}
-	if !decided && !remembered && !slices.Contains(r.user.AutoApprove, policy.GatePackages) {
+	if !decided && !remembered && !r.state.Spec.NoRun && !slices.Contains(r.user.AutoApprove, policy.GatePackages) {
 		registries, err := r.site.Gateway.Registries(ctx)
 		if err != nil {
-			return false, err
+			return event.Answer{}, err
 		}
 		q.Gates, q.Registries = append(q.Gates, policy.GatePackages), attempt.RegistryNames(registries)
 	}
-	choice, err := r.ask(ctx, q)
-	return choice.Allows(policy.GateRun), err
+	return r.ask(ctx, q)
 }
 
 // runQuestion has no commands if the user typed them all.
 func (r *run) runQuestion(ctx context.Context) (event.Question, error) {
 	spec := r.state.Spec
-	q := event.Question{Gates: []policy.Gate{policy.GateRun}, Commit: r.state.Head(), Grants: spec.Grants, MayRemember: r.mayRemember()}
 	commands := slices.Concat(spec.Recipe.Setup, spec.Recipe.Checks)
 	// Set-up only serves the checks, so it needs no question of its own.
 	if !slices.ContainsFunc(spec.Recipe.Checks, func(c event.Command) bool { return !c.Typed }) {
-		return q, nil
+		return event.Question{}, nil
 	}
-	tree, err := r.site.Trees.At(ctx, q.Commit)
+	q, err := r.question(ctx, r.state.Head())
 	if err != nil {
 		return q, err
 	}
@@ -159,8 +186,7 @@ func (r *run) runQuestion(ctx context.Context) (event.Question, error) {
 		}
 		q.Script = r.site.Masker.MaskString(string(script))
 	}
-	q.Packages = stack.Declared(tree)
-	files, err := r.changedFiles(ctx)
+	files, err := r.changedFiles(ctx, spec.Base, q.Commit)
 	for _, file := range files {
 		if file.Status != "deleted" {
 			q.Files = append(q.Files, file.Path)
@@ -178,7 +204,9 @@ func (r *run) askToWrite(ctx context.Context) (bool, error) {
 	}
 	choice, settled, err := r.settle(policy.GateWrite, q)
 	if !settled && err == nil {
-		choice, err = r.ask(ctx, q)
+		var answer event.Answer
+		answer, err = r.ask(ctx, q)
+		choice = answer.Choice
 	}
 	return err == nil && caution == "" && choice.Allows(policy.GateWrite), err
 }

@@ -166,8 +166,8 @@ func (r *run) mayOfferGrants() bool {
 
 func (r *run) offerGrants(ctx context.Context) error {
 	offered, _ := r.offeredGrants()
-	choice, err := r.ask(ctx, event.Question{Gates: []policy.Gate{policy.GateGrant}, Grants: offered})
-	if err != nil || !choice.Allows(policy.GateGrant) {
+	answer, err := r.ask(ctx, event.Question{Gates: []policy.Gate{policy.GateGrant}, Grants: offered})
+	if err != nil || !answer.Choice.Allows(policy.GateGrant) {
 		return err
 	}
 	if err := r.grant(ctx, r.state.Spec.Project, r.state.Spec.Grants.With(offered)); err != nil {
@@ -178,7 +178,7 @@ func (r *run) offerGrants(ctx context.Context) error {
 	}
 	// The question said that the check runs again, so the run gate is not put twice.
 	q, err := r.runQuestion(ctx)
-	if err != nil || len(q.Commands) == 0 {
+	if err != nil || len(q.Commands) == 0 || r.state.hasPlan() {
 		return err
 	}
 	return r.recordAnswer(q, event.Answer{Choice: event.Yes, By: event.ByUser})

@@ -32,12 +32,15 @@ func (r *run) chooseModel(ctx context.Context, name string, limits policy.Limits
 
 // reachModel returns the run's model. A resumed run needs a key only if it gets this far.
 func (r *run) reachModel(ctx context.Context) (attempt.Models, error) {
+	r.reaching.Lock()
+	defer r.reaching.Unlock()
 	if r.models == nil {
 		if err := r.chooseModel(ctx, r.state.Spec.Model, r.state.Spec.Limits); err != nil {
 			return attempt.Models{}, err
 		}
 	}
-	if target := r.models.Target; target.Defaulted && len(r.state.Attempts) == 1 {
+	if target := r.models.Target; target.Defaulted && !r.announced {
+		r.announced = true
 		return *r.models, r.record(event.Notice{Message: "No model was named, so this uses " + target.String() + ". Choose another with --model."})
 	}
 	return *r.models, nil

@@ -25,7 +25,7 @@ const (
 	parallelLookups = 8
 )
 
-func (s seam) Dependencies(ctx context.Context, commit string) (attempt.Dependencies, error) {
+func (s *seam) Dependencies(ctx context.Context, commit string) (attempt.Dependencies, error) {
 	spec := s.state.Spec
 	base, err := s.site.Trees.At(ctx, spec.Base)
 	if err != nil {
@@ -43,7 +43,7 @@ func (s seam) Dependencies(ctx context.Context, commit string) (attempt.Dependen
 }
 
 // reviewPackages returns what flags the result among the run's downloads.
-func (r *run) reviewPackages(ctx context.Context) ([]event.Reason, error) {
+func (r *run) reviewPackages(ctx context.Context, _ []event.File) ([]event.Reason, error) {
 	added, err := r.addedDependencies(ctx)
 	if err != nil {
 		return nil, err
@@ -103,7 +103,11 @@ func (r *run) addedDependencies(ctx context.Context) ([]event.Downloaded, error)
 // directDependencies are those that the result declares. Pinning lists indirect Python
 // packages in requirements.txt as well, so there the worker's own list counts, if it has one.
 func (r *run) directDependencies(ctx context.Context, result stack.Tree) (stack.Inventory, error) {
-	direct, written := stack.Declared(result), r.state.latest().Result.Commit
+	direct := stack.Declared(result)
+	written, _ := r.state.line()
+	if !r.state.hasPlan() {
+		written = r.state.soleLane().latest().Result.Commit
+	}
 	if r.state.Spec.Job == event.JobExec || written == "" {
 		return stack.NewInventory(direct), nil
 	}

@@ -35,10 +35,12 @@ func (r *run) chooseRecipe(ctx context.Context, request Request, config policy.P
 		recipe.Checks = typed(request.Checks...)
 	case request.Revises != nil && request.Revises.Spec.Job != event.JobExec:
 		*recipe = request.Revises.Spec.Recipe
+		recipe.Checks = request.Revises.finalChecks()
 		if err := checkUnmasked(*recipe, "Name the checks again with --check."); err != nil {
 			return err
 		}
 		stacks = nil
+	case request.Plan != nil && len(request.Plan.Checks) > 0: // the plan holds them
 	case len(config.Checks) > 0:
 		recipe.Checks = typed(config.Checks...)
 	case len(settings.Checks) > 0:

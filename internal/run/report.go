@@ -1,14 +1,14 @@
 package run
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"drydock/internal/event"
+	"drydock/internal/plan"
 	"drydock/internal/policy"
 )
-
-// taskID names the one task of new, edit and exec.
-const taskID = "main"
 
 // Report is a run's JSON object. Its keys are a promise to other programs.
 type Report struct {
@@ -30,17 +30,33 @@ type Report struct {
 	Started  time.Time          `json:"started"`
 	Model    *string            `json:"model"`
 	Revises  *string            `json:"revises"`
+	Plan     *plan.Plan         `json:"plan"`
 	Grants   policy.Grants      `json:"grants"`
 	Packages []event.Downloaded `json:"packages"`
 	Denials  []event.Denied     `json:"denials"`
 }
 
-// TaskReport is one task of a Report. Summary is the worker's own, and advisory.
+// TaskReport is one task of a Report. Summary, Concerns and Artifacts are the worker's own, and advisory.
 type TaskReport struct {
-	ID       string `json:"id"`
-	State    string `json:"state"`
-	Attempts int    `json:"attempts"`
-	Summary  string `json:"summary"`
+	ID       string  `json:"id"`
+	State    string  `json:"state"`
+	Attempts int     `json:"attempts"`
+	Goal     string  `json:"goal"`
+	Worker   *string `json:"worker"`
+	// Commit is its newest, whether or not that landed.
+	Commit    *string          `json:"commit"`
+	Usage     Usage            `json:"usage"`
+	Summary   string           `json:"summary"`
+	Concerns  []string         `json:"concerns"`
+	Artifacts []ArtifactReport `json:"artifacts"`
+}
+
+// ArtifactReport is a file that a worker left for the user.
+type ArtifactReport struct {
+	Name  string `json:"name"`
+	Bytes int    `json:"bytes"`
+	// seq is the number of the event that holds it.
+	seq int64
 }
 
 // CheckReport is one check of a Report, as it went on the final tree.
@@ -60,8 +76,14 @@ func (s *State) Report() Report {
 		Run: s.ID, State: s.Phase(), Applied: s.Applied, Base: s.Spec.Base, Usage: s.Usage, Grants: s.Spec.Grants,
 		Command: s.Spec.Job, Goal: s.Spec.Goal, Project: s.Spec.Project, Started: s.Started,
 		Model: orNull(s.Spec.Model), Revises: orNull(s.Spec.Revises),
-		Reasons: s.reasons(), Files: []event.File{}, Tasks: []TaskReport{s.taskReport()}, Checks: []CheckReport{},
+		Reasons: s.reasons(), Files: []event.File{}, Plan: s.Plan, Tasks: []TaskReport{}, Checks: []CheckReport{},
 		Packages: append([]event.Downloaded{}, s.Packages...), Denials: append([]event.Denied{}, s.Denials...),
+	}
+	for _, t := range s.Tasks {
+		report.Tasks = append(report.Tasks, s.taskReport(t))
+	}
+	if s.Branch != nil {
+		report.Branch = &s.Branch.Name
 	}
 	if s.Judged != nil {
 		report.Verdict, report.Commit = &s.Judged.Verdict, orNull(s.Judged.Commit)
@@ -100,21 +122,47 @@ func (s *State) reasons() []event.Reason {
 	return reasons
 }
 
-func (s *State) taskReport() TaskReport {
-	task := TaskReport{ID: taskID, State: "running", Attempts: len(s.Attempts)}
-	for _, a := range s.Attempts {
-		if a.Result != nil && task.Summary == "" {
-			task.Summary = a.Result.Summary
+func (s *State) taskReport(t *Task) TaskReport {
+	report := TaskReport{
+		ID: t.ID, State: s.taskState(t), Attempts: len(t.Attempts), Goal: cmp.Or(t.Goal, t.Command), Usage: t.Usage,
+		Concerns: []string{}, Artifacts: t.artifacts(),
+	}
+	if round := t.round(); round != nil {
+		_, commit := t.change()
+		report.Worker, report.Commit = &t.leader().Worker, orNull(commit)
+	}
+	if account := t.account(); account != nil && account.Result != nil {
+		report.Summary = account.Result.Summary
+	}
+	for _, a := range t.Attempts {
+		if a.Result != nil {
+			report.Concerns = append(report.Concerns, slices.DeleteFunc(slices.Clone(a.Result.Concerns), func(c string) bool { return slices.Contains(report.Concerns, c) })...)
 		}
 	}
+	return report
+}
+
+func (s *State) taskState(t *Task) string {
 	switch {
-	case len(s.Attempts) == 0:
-		task.State = "queued"
-	case s.Judged == nil:
-	case s.Judged.Verdict == policy.Rejected:
-		task.State = "failed"
-	default:
-		task.State = "landed"
+	case t.Failed != nil && t.Failed.Skipped, s.Judged != nil && len(t.Attempts) == 0:
+		return "skipped"
+	case t.Failed != nil, !s.hasPlan() && s.Judged != nil && s.Judged.Verdict == policy.Rejected:
+		return "failed"
+	case t.Integrated != nil, s.Judged != nil:
+		return "landed"
+	case len(t.Attempts) == 0:
+		return "queued"
 	}
-	return task
+	return "running"
+}
+
+// artifacts holds the newest of each name.
+func (t *Task) artifacts() []ArtifactReport {
+	all := []ArtifactReport{}
+	for _, a := range t.Attempts {
+		for _, artifact := range a.Artifacts {
+			all = append(slices.DeleteFunc(all, func(old ArtifactReport) bool { return old.Name == artifact.Name }), artifact)
+		}
+	}
+	return all
 }

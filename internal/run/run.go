@@ -54,6 +54,10 @@ func (j *journal) record(payload event.Payload) error { return j.recordIn(event.
 func (j *journal) recordIn(scope event.Scope, payload event.Payload) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
+	return j.recordLocked(scope, payload)
+}
+
+func (j *journal) recordLocked(scope event.Scope, payload event.Payload) error {
 	masked, err := j.mask(payload)
 	if err != nil {
 		return err
@@ -104,12 +108,16 @@ func (j *journal) mask(payload event.Payload) (event.Payload, error) {
 type run struct {
 	*journal
 	site *attempt.Site
-	// models is nil until the model is needed.
-	models *attempt.Models
-	// guided is the number of the last event that was searched for guidance.
-	guided int64
-	// ownedAfter is the number of the last event before this process took the run.
-	ownedAfter int64
+	// models is nil until the model is needed. reaching guards it.
+	models    *attempt.Models
+	reaching  sync.Mutex
+	announced bool
+	// asking puts one question at a time.
+	asking sync.Mutex
+	// polled is the number of the last event that was searched for other
+	// processes' events, and stopAsked says that one of them was a stop. mu guards both.
+	polled    int64
+	stopAsked bool
 }
 
 // drive takes the run as far as it goes, and records why if it stops short.
@@ -124,6 +132,9 @@ func (r *run) drive(ctx context.Context) (*State, error) {
 		err := context.Cause(ctx)
 		if err == nil {
 			err = step(ctx)
+		}
+		if err == nil {
+			err = r.poll()
 		}
 		if err == nil {
 			continue
@@ -152,28 +163,24 @@ func (r *run) stopReason(err error) event.Reason {
 type seam struct {
 	*run
 	scope event.Scope
+	// commit is what the attempt works on.
+	commit string
+	// advised is how much of its task's advice it has had.
+	advised int
 }
 
-func (r *run) scoped(number int) attempt.Manager {
-	return seam{r, event.Scope{Task: taskID, Attempt: number}}
+func (r *run) seamOf(scope event.Scope, commit string) attempt.Manager {
+	return &seam{run: r, scope: scope, commit: commit}
 }
 
-func (r *run) current() attempt.Manager { return r.scoped(len(r.state.Attempts)) }
-
-func (s seam) Record(_ context.Context, payload event.Payload) error {
-	return s.recordIn(s.scope, payload)
-}
-
-func (s seam) Guidance(context.Context) ([]string, error) {
-	var advice []string
-	for e, err := range s.manager.ledger.EventsOf(s.state.ID, s.guided, event.Guided{}.Kind()) {
-		if err != nil {
-			return nil, err
-		}
-		if guided, ok := e.Data.(event.Guided); ok {
-			advice = append(advice, guided.Text)
-		}
-		s.guided = e.Seq
+// current is the seam for work on the run's result.
+func (r *run) current() attempt.Manager {
+	if r.state.hasPlan() {
+		return r.seamOf(event.Scope{}, r.state.Head())
 	}
-	return advice, nil
+	return r.seamOf(r.state.soleLane().scope(), r.state.Head())
+}
+
+func (s *seam) Record(_ context.Context, payload event.Payload) error {
+	return s.recordIn(s.scope, payload)
 }

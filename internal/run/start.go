@@ -12,6 +12,7 @@ import (
 	"drydock/internal/event"
 	"drydock/internal/fault"
 	"drydock/internal/ledger"
+	"drydock/internal/plan"
 	"drydock/internal/policy"
 	"drydock/internal/repo"
 	"drydock/internal/sandbox"
@@ -32,7 +33,13 @@ type Request struct {
 	Images  []event.Image
 	Only    []string
 	Model   string
-	Checks  []string
+	// Workers race if there are several.
+	Workers []string
+	// Plan is nil to have one made.
+	Plan     *plan.Plan
+	PlanOnly bool
+	Jobs     int
+	Checks   []string
 	// Setup is nil to have it detected, and empty for none.
 	Setup  *string
 	NoRun  bool
@@ -60,7 +67,7 @@ func (m *Manager) Start(ctx context.Context, request Request, user User) (*State
 		return nil, err
 	}
 	defer r.closeGateway()
-	spec, err := r.plan(ctx, request)
+	spec, err := r.specify(ctx, request)
 	if err == nil {
 		err = r.record(spec)
 	}
@@ -74,6 +81,7 @@ func (m *Manager) Start(ctx context.Context, request Request, user User) (*State
 type Resumption struct {
 	// Model is empty to keep the run's.
 	Model  string
+	Jobs   int
 	Limits policy.Limits
 	Grants policy.Grants
 }
@@ -101,7 +109,7 @@ func (m *Manager) Resume(ctx context.Context, id string, with Resumption, user U
 		return nil, err
 	}
 	r.learnSecrets(state.Spec)
-	resumed := event.RunResumed{Model: state.Spec.Model, Limits: with.Limits}
+	resumed := event.RunResumed{Model: state.Spec.Model, Limits: with.Limits, Jobs: with.Jobs}
 	if with.Model != "" {
 		if err := r.chooseModel(ctx, with.Model, with.Limits); err != nil {
 			return nil, err
@@ -124,7 +132,7 @@ func (m *Manager) newRun(ctx context.Context, state *State, project string, user
 		return nil, err
 	}
 	toolchain := sandbox.Toolchains(m.Environ, project, m.home.Folders()...)
-	r := &run{journal: &journal{manager: m, user: user, state: state, masker: m.newMasker()}, ownedAfter: state.seq}
+	r := &run{journal: &journal{manager: m, user: user, state: state, masker: m.newMasker()}, polled: state.seq}
 	r.site = &attempt.Site{
 		Repo: store, Trees: attempt.NewTrees(store), Masker: r.masker, Withheld: r.describeWithheld,
 		Environments: m.environments(storeName(project)),
@@ -134,8 +142,8 @@ func (m *Manager) newRun(ctx context.Context, state *State, project string, user
 	return r, nil
 }
 
-// plan fixes all that the run will do, and refuses what would fail later.
-func (r *run) plan(ctx context.Context, request Request) (event.RunStarted, error) {
+// specify fixes all that the run will do, and refuses what would fail later.
+func (r *run) specify(ctx context.Context, request Request) (event.RunStarted, error) {
 	config := r.manager.projectConfig(request.Project)
 	var revised event.RunStarted
 	if request.Revises != nil {
@@ -143,22 +151,36 @@ func (r *run) plan(ctx context.Context, request Request) (event.RunStarted, erro
 	}
 	spec := event.RunStarted{
 		Job: request.Job, Project: request.Project, Images: request.Images,
+		Plan: request.Plan, PlanOnly: request.PlanOnly, Workers: request.Workers,
 		Only: request.Only, NoRun: request.NoRun, Limits: request.Limits,
 		Grants: policy.Grants{Mounts: r.manager.config.Mounts}.With(config.Grants).With(request.Grants),
+	}
+	if spec.Job == event.JobRun {
+		spec.Jobs = cmp.Or(request.Jobs, DefaultJobs)
+	}
+	if err := checkWorkers(spec.Workers); err != nil {
+		return spec, err
 	}
 	if err := r.grant(ctx, spec.Project, spec.Grants); err != nil {
 		return spec, err
 	}
-	if spec.Job != event.JobExec {
+	if spec.Job != event.JobExec && needsModel(spec.Plan) && (spec.Plan == nil || !spec.PlanOnly) {
 		if err := r.chooseModel(ctx, cmp.Or(request.Model, revised.Model, r.manager.config.Model), spec.Limits); err != nil {
 			return spec, err
 		}
-		spec.Model = r.models.Target.String()
+		if spec.Model = r.models.Target.String(); len(spec.Workers) == 0 {
+			spec.Workers = []string{defaultWorker(spec.Job, *r.models)}
+		}
 	}
 	if err := r.chooseBase(ctx, request, &spec); err != nil {
 		return spec, err
 	}
 	r.learnSecrets(spec)
+	if spec.Plan != nil {
+		if err := r.checkPlan(*spec.Plan, spec.NoRun); err != nil {
+			return spec, err
+		}
+	}
 	spec.Goal = r.site.Masker.MaskString(request.Goal)
 	if spec.Recheck = request.Revises != nil && spec.Goal == ""; spec.Recheck {
 		spec.Goal, spec.Earlier = request.Revises.Spec.Goal, request.Revises.Spec.Earlier
@@ -170,8 +192,11 @@ func (r *run) plan(ctx context.Context, request Request) (event.RunStarted, erro
 	if err := r.chooseRecipe(ctx, request, config, settings, &spec); err != nil {
 		return spec, err
 	}
-	if err := r.checkSelection(ctx, spec); err != nil || spec.Job == event.JobExec || spec.NoRun || len(spec.Recipe.Checks) == 0 {
+	if err := r.checkSelection(ctx, spec); err != nil || spec.Job == event.JobExec || spec.NoRun || spec.PlanOnly {
 		return spec, err
+	}
+	if len(spec.Recipe.Checks) == 0 && spec.Job != event.JobRun && spec.Workers[0] == workerReply {
+		return spec, nil
 	}
 	_, err = r.site.TrySandbox(ctx)
 	return spec, err
@@ -193,6 +218,7 @@ func (r *run) chooseBase(ctx context.Context, request Request, spec *event.RunSt
 	}
 	snapshot, err := r.site.Repo.Snapshot(ctx, repo.SnapshotOptions{Clean: request.Clean})
 	spec.Base, spec.From, spec.Withheld = snapshot.Commit, snapshot.Commit, snapshot.Withheld
+	spec.Head, spec.InGit = snapshot.Head, snapshot.InGit
 	if err == nil && spec.Job != event.JobExec && spec.Job != event.JobNew {
 		spec.Earlier, err = r.manager.earlierRequests(ctx, spec.Project)
 	}

@@ -1,10 +1,12 @@
 package run
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
 	"drydock/internal/event"
+	"drydock/internal/plan"
 	"drydock/internal/policy"
 )
 
@@ -14,15 +16,17 @@ type State struct {
 	ID      string
 	Started time.Time
 	// Spec is how the run was started, with later grants and limits folded in.
-	Spec     event.RunStarted
-	Attempts []*Attempt
+	Spec event.RunStarted
+	// Plan is nil for a run of one task, and while the planner works.
+	Plan *plan.Plan
+	// Tasks are in the order in which they are integrated.
+	Tasks    []*Task
 	Answers  []event.Answer
-	// OnBase holds what commands did on the base, by their text.
-	OnBase   map[string]event.CommandFinished
 	Usage    Usage
 	Packages []event.Downloaded
 	Denials  []event.Denied
 	Judged   *event.RunJudged
+	Branch   *event.Branched
 	Finished bool
 	Applied  bool
 	// Parked and Interrupted say why an unfinished run stopped.
@@ -31,20 +35,22 @@ type State struct {
 	// Live says that a process owns the run.
 	Live bool
 
-	clock clock
+	planner            *Task
+	byID               map[string]*Task
+	approved, branched bool
+	// tried holds how each check went on each commit.
+	tried map[trial]event.CommandFinished
+	// final is what the checks found on the tasks' combined result, as it now is.
+	final    *event.Verified
+	judgedAt time.Time
+	clock    clock
 	// seq is the number of the last event that was folded in.
 	seq int64
 	// applyInDoubt is set between the start and the end of an apply or undo.
 	applyInDoubt bool
 }
 
-// Attempt is one try at the run's task.
-type Attempt struct {
-	From     string
-	Paid     []event.ModelReplied
-	Result   *event.AttemptFinished
-	Verified *event.Verified
-}
+type trial struct{ commit, command string }
 
 // Usage is what a run's model calls used.
 type Usage struct {
@@ -86,7 +92,16 @@ func (s *State) Fold(e event.Event) {
 	s.clock.fold(e)
 	switch data := e.Data.(type) {
 	case event.RunStarted:
-		s.ID, s.Started, s.Spec, s.OnBase = e.Run, e.Time, data, map[string]event.CommandFinished{}
+		s.ID, s.Started = e.Run, e.Time
+		s.start(data)
+	case event.Planned:
+		s.setPlan(data.Plan)
+	case event.PlanApproved:
+		s.approved = true
+	case event.Branched:
+		if s.branched = true; data.Name != "" {
+			s.Branch = &data
+		}
 	case event.RunResumed:
 		s.resume(data)
 	case event.RunParked:
@@ -94,13 +109,15 @@ func (s *State) Fold(e event.Event) {
 	case event.RunInterrupted:
 		s.Interrupted, s.Parked = &data, nil
 	case event.RunJudged:
-		s.Judged = &data
+		s.Judged, s.judgedAt = &data, e.Time
 	case event.RunFinished:
 		s.Finished = true
 	case event.Granted:
 		s.Spec.Grants = s.Spec.Grants.With(data.Grants)
-		if _, blocked := s.blocked(); blocked {
-			s.latest().Verified = nil
+		if _, blocked := s.blocked(); blocked && s.hasPlan() {
+			s.final = nil
+		} else if blocked {
+			s.soleLane().latest().Verified = nil
 		}
 	case event.Answer:
 		s.Answers = append(s.Answers, data)
@@ -111,33 +128,74 @@ func (s *State) Fold(e event.Event) {
 	case event.Undone:
 		s.Applied, s.applyInDoubt = false, false
 	default:
-		s.foldWork(e.Data)
+		if t := s.byID[e.Task]; t != nil {
+			t.fold(e)
+		}
+		s.foldWork(e)
+	}
+}
+
+func (s *State) start(spec event.RunStarted) {
+	s.Spec, s.tried = spec, map[trial]event.CommandFinished{}
+	first := &Task{Task: plan.Task{ID: soleTaskID, Goal: spec.Goal}}
+	workers := []string{workerCommand}
+	switch {
+	case spec.Plan != nil:
+		s.setPlan(*spec.Plan)
+		return
+	case s.hasPlan():
+		s.planner, first.ID, workers = first, PlannerID, []string{workerPlanner}
+	case len(spec.Workers) > 0:
+		workers = spec.Workers
+		fallthrough
+	default:
+		s.Tasks = []*Task{first}
+	}
+	s.byID = map[string]*Task{first.ID: first}
+	first.open(event.RoundOpened{Onto: spec.Base, From: spec.From, Workers: workers})
+}
+
+func (s *State) setPlan(p plan.Plan) {
+	s.Plan, s.Tasks, s.byID = &p, nil, map[string]*Task{PlannerID: s.planner}
+	for _, task := range p.Ordered() {
+		t := &Task{Task: task}
+		s.Tasks, s.byID[t.ID] = append(s.Tasks, t), t
 	}
 }
 
 func (s *State) resume(data event.RunResumed) {
-	// Another model starts the attempt afresh: the old replies answer other prompts.
-	if last := s.latest(); last != nil && last.Result == nil && data.Model != s.Spec.Model {
-		last.Paid = nil
+	// Another model starts an attempt afresh: the old replies answer other prompts.
+	for a := range s.attempts {
+		if data.Model != s.Spec.Model {
+			a.Paid = nil
+		}
 	}
-	s.Spec.Model, s.Spec.Limits, s.Parked, s.Interrupted = data.Model, data.Limits, nil, nil
+	s.Spec.Model, s.Spec.Limits, s.Spec.Jobs, s.Parked, s.Interrupted = data.Model, data.Limits, cmp.Or(data.Jobs, s.Spec.Jobs), nil, nil
 }
 
-func (s *State) foldWork(payload event.Payload) {
-	switch data := payload.(type) {
-	case event.AttemptStarted:
-		s.Attempts = append(s.Attempts, &Attempt{From: data.From})
-	case event.ModelReplied:
-		s.latest().Paid = append(s.latest().Paid, data)
+func (s *State) attempts(yield func(*Attempt) bool) {
+	for _, t := range s.byID {
+		for i := 0; t != nil && i < len(t.Attempts); i++ {
+			if !yield(t.Attempts[i]) {
+				return
+			}
+		}
+	}
+}
+
+func (s *State) foldWork(e event.Event) {
+	switch data := e.Data.(type) {
 	case event.ModelMetered:
 		s.Usage.add(data)
-	case event.AttemptFinished:
-		s.latest().Result, s.latest().Paid = &data, nil
+	case event.RoundOpened, event.TaskFailed:
+		s.final = nil
 	case event.Verified:
-		s.latest().Verified = &data
+		if e.Task == "" {
+			s.final = &data
+		}
 	case event.CommandFinished:
-		if data.Commit == s.Spec.Base {
-			s.OnBase[data.Command] = data
+		if data.Role == event.RoleCheck || data.Role == event.RoleBaseline || data.Role == event.RoleSetup {
+			s.tried[trial{data.Commit, data.Command}] = data
 		}
 	case event.Downloaded:
 		if !slices.ContainsFunc(s.Packages, func(d event.Downloaded) bool { return d.Package == data.Package }) {
@@ -150,43 +208,53 @@ func (s *State) foldWork(payload event.Payload) {
 	}
 }
 
-func (s *State) latest() *Attempt {
-	if len(s.Attempts) == 0 {
-		return nil
-	}
-	return s.Attempts[len(s.Attempts)-1]
-}
-
 // Head is the newest commit of the run: its result so far, or where it started.
 func (s *State) Head() string {
-	for _, a := range slices.Backward(s.Attempts) {
-		switch {
-		case a.Verified != nil:
-			return a.Verified.Commit
-		case a.Result != nil && a.Result.Commit != "":
-			return a.Result.Commit
-		}
+	switch {
+	case !s.hasPlan():
+		return s.soleLane().head()
+	case s.final != nil:
+		return s.final.Commit
 	}
-	return s.Spec.From
+	head, _ := s.line()
+	return head
 }
 
-// verified is what the checks found on Head, or nil.
-func (s *State) verified() *event.Verified {
-	for _, a := range slices.Backward(s.Attempts) {
-		if a.Verified != nil && a.Verified.Commit == s.Head() {
-			return a.Verified
+// Commits are all those that the run's record rests on.
+func (s *State) Commits() []string {
+	all := []string{s.Spec.Base, s.Spec.From, s.Head()}
+	if s.Judged != nil {
+		all = append(all, s.Judged.Commit)
+	}
+	for a := range s.attempts {
+		if all = append(all, a.From); a.Result != nil {
+			all = append(all, a.Result.Commit)
+		}
+		if a.Verified != nil {
+			all = append(all, a.Verified.Commit)
 		}
 	}
-	return nil
+	for _, t := range s.Tasks {
+		for _, round := range t.Rounds {
+			all = append(all, round.Onto, round.From)
+		}
+		if t.Integrated != nil {
+			all = append(all, t.Integrated.Commit)
+		}
+	}
+	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(all))), func(commit string) bool { return commit == "" })
+}
+
+// verified is what the run's checks found on Head, or nil.
+func (s *State) verified() *event.Verified {
+	if s.hasPlan() {
+		return s.final
+	}
+	return s.soleLane().verified()
 }
 
 // failure is the command that did not pass on Head.
-func (s *State) failure() (event.CommandFinished, bool) {
-	if verified := s.verified(); verified != nil {
-		return verified.Failure()
-	}
-	return event.CommandFinished{}, false
-}
+func (s *State) failure() (event.CommandFinished, bool) { return failureIn(s.verified()) }
 
 // LastCommand is how the last command went on Head: the one that did not pass, if any.
 func (s *State) LastCommand() event.CommandFinished {

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -18,9 +19,6 @@ func errStopped() error { return fault.New("stopped", "the run was stopped by `d
 
 // watch ends the run's context when its time is up, or another process asks it to stop.
 func (r *run) watch(ctx context.Context, cancel context.CancelCauseFunc) {
-	r.mu.Lock()
-	id := r.state.ID
-	r.mu.Unlock()
 	ticker := time.NewTicker(watchInterval)
 	defer ticker.Stop()
 	for {
@@ -29,21 +27,38 @@ func (r *run) watch(ctx context.Context, cancel context.CancelCauseFunc) {
 			return
 		case <-ticker.C:
 		}
-		for _, err := range r.manager.ledger.EventsOf(id, r.ownedAfter, event.StopAsked{}.Kind()) {
-			if err == nil {
-				err = errStopped()
-			}
-			cancel(err)
-		}
-		if err := r.checkTime(); err != nil {
+		if err := cmp.Or(r.poll(), r.checkEnd()); err != nil {
 			cancel(err)
 		}
 	}
 }
 
-func (r *run) checkTime() error {
+// poll takes in what other processes have added to the run: advice, and a request to stop.
+func (r *run) poll() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	for e, err := range r.manager.ledger.EventsOf(r.state.ID, r.polled, event.StopAsked{}.Kind(), event.Guided{}.Kind()) {
+		if err != nil {
+			return err
+		}
+		if _, stop := e.Data.(event.StopAsked); stop {
+			r.stopAsked = true
+		} else if t := r.state.byID[e.Task]; t != nil {
+			t.fold(e)
+			r.user.Show(e)
+		}
+		r.polled = e.Seq
+	}
+	r.polled = max(r.polled, r.state.seq)
+	return nil
+}
+
+func (r *run) checkEnd() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.stopAsked {
+		return errStopped()
+	}
 	// Past the verdict nothing more is spent, and a result should not be cut off from its question.
 	if limit := r.state.Spec.Limits.InForce().MaxTime; r.state.Judged == nil && r.state.clock.at(time.Now()) > limit.Duration {
 		return outOfBudget("--max-time", "the run has worked for %v", limit)

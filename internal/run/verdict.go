@@ -2,6 +2,7 @@ package run
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"drydock/internal/event"
@@ -9,7 +10,10 @@ import (
 	"drydock/internal/text"
 )
 
-const codeSensitivePath = "sensitive_path"
+const (
+	codeSensitivePath = "sensitive_path"
+	codeTaskBlocked   = "task_blocked"
+)
 
 func reason(code, format string, args ...any) event.Reason {
 	return event.Reason{Code: code, Message: fmt.Sprintf(format, args...)}
@@ -18,23 +22,50 @@ func reason(code, format string, args ...any) event.Reason {
 // judge gives the verdict on a run whose work is over. Only the checks on the
 // final tree count; what a worker says does not.
 func judge(s *State, files []event.File, flags []event.Reason) event.RunJudged {
-	if last := s.latest().Result; last.Unusable != nil && s.Head() == s.Spec.From && !s.Spec.Recheck {
-		return event.RunJudged{Verdict: policy.Rejected, Reasons: []event.Reason{
-			reason("no_result", "%s gave no usable reply. The last one: %s", text.Count(len(s.Attempts), "attempt"), last.Unusable.Problem),
-		}}
+	flagged, notes := s.taskReasons()
+	if verdict, why := s.withoutResult(); verdict != "" {
+		return event.RunJudged{Verdict: verdict, Reasons: slices.Concat([]event.Reason{why}, flagged, notes)}
 	}
 	judged := event.RunJudged{Commit: s.Head(), Files: files}
 	judged.Verdict, judged.Reasons = judgeChecks(s)
+	flags = append(flagged, flags...)
 	if sensitive := sensitivePaths(files); len(sensitive) > 0 {
 		flags = append(flags, reason(codeSensitivePath, "it changes what tools on this machine obey unasked: %s", text.List(sensitive, 10)))
 	}
 	if binary := binaryPaths(files); len(binary) > 0 && s.Spec.Job != event.JobExec {
 		flags = append(flags, reason("binary_file", "no diff can show what it writes to %s", text.List(binary, 10)))
 	}
-	if judged.Reasons = append(judged.Reasons, flags...); len(flags) > 0 && judged.Verdict == policy.Ready {
+	if judged.Reasons = slices.Concat(judged.Reasons, flags, notes); len(flags) > 0 && judged.Verdict == policy.Ready {
 		judged.Verdict = policy.NeedsReview
 	}
 	return judged
+}
+
+// withoutResult gives the verdict on a run that has no commit to offer, or else none.
+func (s *State) withoutResult() (policy.Verdict, event.Reason) {
+	t := s.planner
+	switch {
+	case s.Plan != nil && s.Spec.PlanOnly:
+		return policy.NeedsReview, reason("not_run", "only the plan was made, because of --plan-only")
+	case s.Plan != nil && len(s.landed()) > 0:
+		return "", event.Reason{}
+	case s.Plan != nil && slices.ContainsFunc(s.Tasks, func(t *Task) bool { return t.Failed.Code == codeTaskBlocked }):
+		return policy.NeedsReview, reason("no_result", "no task landed")
+	case s.Plan != nil:
+		return policy.Rejected, reason("no_result", "no task landed")
+	case !s.hasPlan():
+		t = s.Tasks[0]
+	}
+	problem := "it gave no plan"
+	if unusable := last(t.Attempts).Result.Unusable; unusable != nil {
+		problem = unusable.Problem
+	} else if !s.hasPlan() {
+		return "", event.Reason{}
+	}
+	if s.Head() != s.Spec.From || s.Spec.Recheck {
+		return "", event.Reason{}
+	}
+	return policy.Rejected, reason("no_result", "%s gave no usable reply. The last one: %s", text.Count(len(t.Attempts), "attempt"), problem)
 }
 
 func judgeChecks(s *State) (policy.Verdict, []event.Reason) {
@@ -49,7 +80,7 @@ func judgeChecks(s *State) (policy.Verdict, []event.Reason) {
 	case failed:
 		return policy.Rejected, failedReasons(s, failure)
 	case s.Spec.Job != event.JobExec && !s.Spec.Recheck && (s.Head() == s.Spec.From || s.Head() == s.Spec.Base):
-		return review("no_change", "the model found nothing to change")
+		return review("no_change", "the worker found nothing to change")
 	case s.Spec.NoRun:
 		return review("not_run", "nothing was run, because of --no-run")
 	case verified == nil:
@@ -72,10 +103,13 @@ func failedReasons(s *State, failure event.CommandFinished) []event.Reason {
 		code = "setup_failed"
 	}
 	reasons := []event.Reason{reason(code, "`%s` %s", failure.Command, failure.Detail)}
-	if s.Spec.Job != event.JobExec && s.OnBase[failure.Command].Outcome == event.Failed {
+	if s.Spec.Job != event.JobExec && s.tried[trial{s.Spec.Base, failure.Command}].Outcome == event.Failed {
 		reasons = append(reasons, reason("failed_on_base", "it fails on the base too, without this change"))
 	}
-	if unusable := s.latest().Result.Unusable; unusable != nil {
+	if s.hasPlan() {
+		return reasons
+	}
+	if unusable := s.soleLane().latest().Result.Unusable; unusable != nil {
 		reasons = append(reasons, reason("unusable_reply", "the last repair could not be applied: %s", unusable.Problem))
 	}
 	return reasons

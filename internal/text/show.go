@@ -79,6 +79,14 @@ func End(s string, limit int) string {
 	return s
 }
 
+// Start returns at most limit bytes from the start of a text, and says if there was more.
+func Start(s string, limit int) string {
+	if len(s) <= limit {
+		return s
+	}
+	return strings.ToValidUTF8(s[:limit], "") + "\n[cut]\n"
+}
+
 // Count is "1 file" or "3 files".
 func Count(n int, noun string) string {
 	if n == 1 {

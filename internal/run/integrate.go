@@ -1,0 +1,180 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sort"
+
+	"drydock/internal/event"
+	"drydock/internal/text"
+)
+
+// A task's conflict can come back each time that one before it is repaired.
+const mostRepairs = 3
+
+// line is the result so far: each task's change on those before it, in the
+// plan's order, whenever it finished. pending is the first that is still to land or fail.
+func (s *State) line() (head string, pending *Task) { return lineOf(s.Spec.From, s.Tasks) }
+
+func lineOf(head string, tasks []*Task) (string, *Task) {
+	for _, t := range tasks {
+		if t.Failed != nil {
+			continue
+		}
+		if !t.isOn(head) {
+			return head, t
+		}
+		head = t.Integrated.Commit
+	}
+	return head, nil
+}
+
+func (t *Task) isOn(head string) bool { return t.Integrated != nil && t.Integrated.Onto == head }
+
+func (t *Task) subject() string { return text.Headline(cmp.Or(t.Goal, t.Command), 72) }
+
+// landed are the tasks in the result, once none is pending.
+func (s *State) landed() []*Task {
+	return slices.DeleteFunc(slices.Clone(s.Tasks), func(t *Task) bool { return t.Failed != nil || t.Integrated == nil })
+}
+
+func (t *Task) changesNothing() bool { return t.Integrated.Onto == t.Integrated.Commit }
+
+func (r *run) integrate(ctx context.Context, t *Task, head string) error {
+	result := t.result()
+	combined, err := r.site.Repo.Combine(ctx, head, result.Onto, result.Done.Commit, t.subject())
+	switch {
+	case err != nil:
+		return err
+	case len(combined.Conflicts) == 0:
+		return r.recordIn(t.scope(), event.Integrated{Onto: head, Commit: combined.Commit})
+	case len(t.Rounds) > mostRepairs:
+		return r.recordIn(t.scope(), event.TaskFailed{
+			Reason: reason("conflict", "task %s did not land: it conflicts with an earlier task in %s again", t.ID, text.List(combined.Conflicts, 10)),
+		})
+	}
+	return r.repair(t, head, combined.Commit, event.Repair{Paths: combined.Conflicts})
+}
+
+// repair gives a task another round on top of those before it. A model goes on
+// from as much of its change as merged, and a command runs again.
+func (r *run) repair(t *Task, onto, merged string, why event.Repair) error {
+	if t.Command != "" {
+		merged = onto
+	}
+	return r.recordIn(t.scope(), event.RoundOpened{Onto: onto, From: merged, Workers: []string{t.leader().Worker}, Repair: &why})
+}
+
+// recipe is the run's, with the plan's own checks.
+func (s *State) recipe() event.Recipe {
+	recipe := s.Spec.Recipe
+	if s.Plan != nil {
+		recipe.Checks = joinChecks(recipe.Checks, commands(false, s.Plan.Checks...))
+	}
+	return recipe
+}
+
+// finalChecks are the run's, and those of each task that landed.
+func (s *State) finalChecks() []event.Command {
+	lists := [][]event.Command{s.recipe().Checks}
+	for _, t := range s.landed() {
+		lists = append(lists, commands(false, t.Checks...))
+	}
+	return joinChecks(lists...)
+}
+
+func joinChecks(lists ...[]event.Command) (joined []event.Command) {
+	seen := map[string]bool{}
+	for _, check := range slices.Concat(lists...) {
+		if !seen[check.Text] {
+			seen[check.Text], joined = true, append(joined, check)
+		}
+	}
+	return joined
+}
+
+func (s *State) needsFinalChecks() bool {
+	return s.final == nil && !s.Spec.NoRun && len(s.landed()) > 0 && len(s.finalChecks()) > 0
+}
+
+func (r *run) verifyResult(ctx context.Context) error {
+	checking := r.checking(r.state.Head())
+	checking.Only = r.state.finalChecks()
+	verified, err := r.site.Verify(ctx, r.current(), checking)
+	if err != nil {
+		return err
+	}
+	return r.record(verified)
+}
+
+// blame finds the task that makes a check fail on the combined result, and has
+// it repaired or left out. Where that cannot help, the failure stands.
+func (r *run) blame(ctx context.Context) error {
+	s := r.state
+	failure, _ := s.failure()
+	checks := s.finalChecks()
+	check := checks[max(0, slices.IndexFunc(checks, func(c event.Command) bool { return c.Text == failure.Command }))]
+	suspects := slices.DeleteFunc(s.landed(), (*Task).changesNothing)
+	if len(suspects) == 0 {
+		return r.judge(ctx)
+	}
+	culprit, onBase, err := r.bisect(ctx, check, suspects)
+	if err != nil {
+		return err
+	}
+	// Leaving it out would mend nothing, or leave the user nothing to look at.
+	keep := onBase || len(suspects) == 1
+	repaired := slices.ContainsFunc(culprit.Rounds, func(round *Round) bool { return round.Repair != nil && round.Repair.Check != nil })
+	files, err := r.site.Repo.ChangedPaths(culprit.Integrated.Onto, culprit.Integrated.Commit)
+	switch {
+	case err != nil:
+		return err
+	case keep && (repaired || culprit.Command != ""):
+		return r.judge(ctx)
+	case repaired:
+		return r.recordIn(culprit.scope(), event.TaskFailed{
+			Reason: reason("breaks_check", "task %s did not land: with its change to %s, `%s` fails even after a repair", culprit.ID, text.List(files, 10), check.Text),
+		})
+	}
+	return r.repair(culprit, culprit.Integrated.Onto, culprit.Integrated.Commit, event.Repair{Paths: files, Check: &check, Keep: keep})
+}
+
+// bisect returns the first suspect with which the check fails. If it fails on
+// the base already, that is the last one, which is the best placed to mend it.
+func (r *run) bisect(ctx context.Context, check event.Command, suspects []*Task) (culprit *Task, onBase bool, err error) {
+	s := r.state
+	fails := func(commit string) bool {
+		result, known := r.tried(commit, check.Text)
+		if known || err != nil {
+			return result.Outcome != event.Passed
+		}
+		checking := r.checking(commit)
+		checking.Only, checking.NoPin = []event.Command{check}, true
+		var verified event.Verified
+		verified, err = r.site.Verify(ctx, r.current(), checking)
+		_, failed := verified.Failure()
+		return failed
+	}
+	if slices.ContainsFunc(s.recipe().Checks, func(c event.Command) bool { return c.Text == check.Text }) {
+		if fails(s.Spec.Base) {
+			return last(suspects), true, err
+		}
+	} else { // a task's own check need not pass before that task
+		landed := s.landed()
+		owner := slices.IndexFunc(landed, func(t *Task) bool { return slices.Contains(t.Checks, check.Text) })
+		later := slices.DeleteFunc(landed[owner:], (*Task).changesNothing)
+		if suspects = suspects[len(suspects)-max(1, len(later)):]; len(later) == 0 {
+			return suspects[0], false, nil
+		}
+	}
+	return suspects[sort.Search(len(suspects)-1, func(i int) bool { return fails(suspects[i].Integrated.Commit) })], false, err
+}
+
+// tried is how a check went on a commit, if that is on record.
+func (r *run) tried(commit, command string) (event.CommandFinished, bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	result, known := r.state.tried[trial{commit, command}]
+	return result, known
+}

@@ -1,0 +1,78 @@
+package run
+
+import (
+	"context"
+	"slices"
+
+	"drydock/internal/event"
+	"drydock/internal/fault"
+	"drydock/internal/plan"
+	"drydock/internal/policy"
+)
+
+// DefaultJobs is how many tasks run at once.
+const DefaultJobs = 4
+
+// hasPlan holds for a run of several tasks. Any other has one, whose checks are the run's.
+func (s *State) hasPlan() bool { return s.Spec.Job == event.JobRun }
+
+func (s *State) soleLane() *Lane { return s.Tasks[0].Rounds[0].Lanes[0] }
+
+func needsModel(p *plan.Plan) bool {
+	return p == nil || slices.ContainsFunc(p.Tasks, func(t plan.Task) bool { return t.Command == "" })
+}
+
+// checkPlan refuses a plan that this run could not carry out as it is written.
+func (r *run) checkPlan(p plan.Plan, noRun bool) error {
+	texts := slices.Clone(p.Checks)
+	for _, t := range p.Tasks {
+		if texts = append(append(texts, t.Command), t.Checks...); noRun && t.Command != "" {
+			return fault.Usage("bad_plan", "task %s is a command, and --no-run runs nothing", t.ID).WithFix("Leave out one of them.")
+		}
+	}
+	for _, command := range texts {
+		if masked := r.masker.MaskString(command); masked != command {
+			return fault.Usage("bad_plan", "`%s` holds a secret, which would not be stored", masked).WithFix("Grant it with --env NAME, and write $NAME in the plan.")
+		}
+	}
+	return nil
+}
+
+func (r *run) takePlan(context.Context) error {
+	return r.recordPlan("the planner's plan", last(r.state.planner.Attempts).Result.Plan)
+}
+
+func (r *run) recordPlan(name, source string) error {
+	parsed, err := plan.Parse(name, []byte(source), Workers)
+	if err == nil {
+		err = r.checkPlan(parsed, r.state.Spec.NoRun)
+	}
+	if err != nil {
+		return err
+	}
+	return r.record(event.Planned{Plan: parsed})
+}
+
+// approvePlan is the run gate for a plan. A yes covers its commands and checks.
+func (r *run) approvePlan(ctx context.Context) error {
+	s := r.state
+	q, err := r.question(ctx, s.Spec.From)
+	if err != nil {
+		return err
+	}
+	if q.Plan = s.Plan; !s.Spec.NoRun {
+		for _, command := range slices.Concat(s.Spec.Recipe.Setup, s.recipe().Checks) {
+			q.Commands = append(q.Commands, command.Text)
+		}
+	}
+	answer, err := r.passRunGate(ctx, q)
+	switch {
+	case err != nil:
+		return err
+	case answer.Choice == event.Edit:
+		return r.recordPlan("the edited plan", answer.Text)
+	case answer.Choice.Allows(policy.GateRun):
+		return r.record(event.PlanApproved{})
+	}
+	return r.record(event.RunJudged{Verdict: policy.Rejected, Reasons: []event.Reason{reason("plan_declined", "you declined the plan, so nothing was done")}})
+}

@@ -1,0 +1,202 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"math/big"
+	"slices"
+	"sync/atomic"
+
+	"drydock/internal/event"
+	"drydock/internal/plan"
+)
+
+// scheduler runs a plan's lanes side by side. All else, such as starting a task
+// or integrating it, happens on its own goroutine.
+type scheduler struct {
+	*run
+	busy  map[*Lane]bool
+	ended chan laneEnd
+	// halted lets steps that are under way finish, and starts no more.
+	halted atomic.Bool
+	places map[*Task]*place
+}
+
+type laneEnd struct {
+	lane *Lane
+	err  error
+}
+
+// place is what a task has to do with those before it in the order.
+type place struct {
+	index int
+	// waits are the tasks that it comes after, and those whose leases overlap its own.
+	waits []*Task
+	// holds has a bit for each task whose change is in its start. It is nil until needed.
+	holds *big.Int
+	// clash says that those changes conflict, so it starts from their integrated result.
+	clash bool
+}
+
+// schedule returns when every task has landed or failed, or nothing more can be done.
+func (r *run) schedule(ctx context.Context) (err error) {
+	c := &scheduler{run: r, busy: map[*Lane]bool{}, ended: make(chan laneEnd), places: placesOf(r.state.Tasks)}
+	for {
+		if err == nil {
+			err = c.advance(ctx)
+		}
+		if c.halted.Store(err != nil); len(c.busy) == 0 {
+			return err
+		}
+		end := <-c.ended
+		delete(c.busy, end.lane)
+		if err == nil || end.err != nil && errors.Is(err, ErrParked) {
+			err = end.err
+		}
+	}
+}
+
+func placesOf(tasks []*Task) map[*Task]*place {
+	places := make(map[*Task]*place, len(tasks))
+	for i, t := range tasks {
+		places[t] = &place{index: i}
+		for _, earlier := range tasks[:i] {
+			if slices.Contains(t.After, earlier.ID) || plan.Overlap(t.Task, earlier.Task) {
+				places[t].waits = append(places[t].waits, earlier)
+			}
+		}
+	}
+	return places
+}
+
+// advance does all that can be done now. One pass is enough, since a task
+// depends only on those before it.
+func (c *scheduler) advance(ctx context.Context) error {
+	head, atHead := c.state.Spec.From, true
+	for _, t := range c.state.Tasks {
+		for moved := true; moved && t.Failed == nil; {
+			var err error
+			if moved, err = c.move(ctx, t, head, atHead); err != nil {
+				return err
+			}
+		}
+		if t.Failed == nil {
+			if atHead = atHead && t.isOn(head); atHead {
+				head = t.Integrated.Commit
+			}
+		}
+	}
+	return nil
+}
+
+// move takes a task one step on, if it can. atHead says that all before it have
+// landed or failed, and give head.
+func (c *scheduler) move(ctx context.Context, t *Task, head string, atHead bool) (moved bool, err error) {
+	round := t.round()
+	working := round != nil && slices.ContainsFunc(round.Lanes, func(l *Lane) bool { return c.busy[l] })
+	lost := slices.IndexFunc(c.places[t].waits, func(w *Task) bool { return w.Failed != nil && slices.Contains(t.After, w.ID) })
+	switch {
+	case lost >= 0 && working:
+		return false, nil
+	case lost >= 0:
+		why := reason("task_skipped", "task %s was skipped, because it comes after %s, which did not land", t.ID, c.places[t].waits[lost].ID)
+		return true, c.recordIn(t.scope(), event.TaskFailed{Reason: why, Skipped: true})
+	case round == nil:
+		return c.start(ctx, t)
+	case round.Done == nil && c.launch(ctx, round):
+		return false, nil
+	case round.Done == nil:
+		return true, c.recordIn(t.scope(), c.state.conclude(t))
+	case atHead && !t.isOn(head):
+		return true, c.integrate(ctx, t, head)
+	}
+	return false, nil
+}
+
+func (c *scheduler) full() bool { return len(c.busy) >= c.state.Spec.Jobs }
+
+// launch starts the round's lanes as far as there is room, and reports whether any has work left.
+func (c *scheduler) launch(ctx context.Context, round *Round) (unfinished bool) {
+	for _, l := range round.Lanes {
+		if !c.busy[l] && c.laneStep(l) == nil {
+			continue
+		}
+		if unfinished = true; !c.busy[l] && !c.full() {
+			c.busy[l] = true
+			go func() { c.ended <- laneEnd{l, c.drain(ctx, l)} }()
+		}
+	}
+	return unfinished
+}
+
+func (c *scheduler) drain(ctx context.Context, l *Lane) error {
+	for step := c.laneStep(l); step != nil && !c.halted.Load(); step = c.laneStep(l) {
+		if err := context.Cause(ctx); err != nil {
+			return err
+		}
+		if err := errors.Join(step(ctx, l), c.poll()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *scheduler) start(ctx context.Context, t *Task) (started bool, err error) {
+	if c.full() || slices.ContainsFunc(c.places[t].waits, func(w *Task) bool { return w.firstResult() == nil && w.Failed == nil }) {
+		return false, nil
+	}
+	from, err := c.startOf(ctx, t)
+	if from == "" || err != nil {
+		return false, err
+	}
+	workers, err := c.workersOf(ctx, t)
+	if err != nil {
+		return false, err
+	}
+	return true, c.recordIn(t.scope(), event.RoundOpened{Onto: from, From: from, Workers: workers})
+}
+
+// startOf combines the results that a task waits for. It is empty while a
+// conflict among them is not yet settled.
+func (c *scheduler) startOf(ctx context.Context, t *Task) (string, error) {
+	at, from, have := c.places[t], c.state.Spec.From, new(big.Int)
+	for _, w := range slices.Backward(at.waits) {
+		if first := w.firstResult(); first != nil {
+			from = first.Done.Commit
+			have.SetBit(c.holds(w), c.places[w].index, 1)
+			break
+		}
+	}
+	missing := new(big.Int).AndNot(c.holds(t), have)
+	for i := 0; i < missing.BitLen() && !at.clash; i++ {
+		if missing.Bit(i) == 1 {
+			first := c.state.Tasks[i].firstResult()
+			combined, err := c.site.Repo.Combine(ctx, from, first.Onto, first.Done.Commit, c.state.Tasks[i].subject())
+			if err != nil {
+				return "", err
+			}
+			from, at.clash = combined.Commit, len(combined.Conflicts) > 0
+		}
+	}
+	if !at.clash {
+		return from, nil
+	}
+	from, pending := lineOf(c.state.Spec.From, c.state.Tasks[:c.places[last(at.waits)].index+1])
+	if pending != nil {
+		return "", nil
+	}
+	return from, nil
+}
+
+func (c *scheduler) holds(t *Task) *big.Int {
+	at := c.places[t]
+	if at.holds == nil {
+		at.holds = new(big.Int)
+		for _, w := range at.waits {
+			if w.firstResult() != nil {
+				at.holds.SetBit(at.holds.Or(at.holds, c.holds(w)), c.places[w].index, 1)
+			}
+		}
+	}
+	return at.holds
+}

@@ -1,0 +1,68 @@
+package run
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"drydock/internal/attempt"
+	"drydock/internal/event"
+	"drydock/internal/fault"
+	"drydock/internal/worker/agent"
+	"drydock/internal/worker/replier"
+	"drydock/internal/worker/shell"
+)
+
+const (
+	workerAgent   = "agent"
+	workerReply   = "reply"
+	workerCommand = "command"
+	workerPlanner = "planner"
+)
+
+// Workers are those that a flag or a plan can name.
+var Workers = []string{workerAgent, workerReply}
+
+func checkWorkers(names []string) error {
+	for _, name := range names {
+		if !slices.Contains(Workers, name) {
+			return fault.Usage("usage", "there is no worker named %q", name).WithFix("The workers are: %s.", strings.Join(Workers, ", "))
+		}
+	}
+	return nil
+}
+
+// defaultWorker leaves new projects to the reply worker, which writes one in a single request.
+func defaultWorker(job event.Job, models attempt.Models) string {
+	if job != event.JobNew && models.Target.CallsTools {
+		return workerAgent
+	}
+	return workerReply
+}
+
+func (r *run) workersOf(ctx context.Context, t *Task) ([]string, error) {
+	switch {
+	case t.Command != "":
+		return []string{workerCommand}, nil
+	case t.Worker != "":
+		return []string{t.Worker}, nil
+	case len(r.state.Spec.Workers) > 0:
+		return r.state.Spec.Workers, nil
+	}
+	models, err := r.reachModel(ctx)
+	return []string{defaultWorker(r.state.Spec.Job, models)}, err
+}
+
+func (r *run) worker(ctx context.Context, l *Lane) (attempt.Worker, error) {
+	if l.Worker == workerCommand {
+		return shell.Worker{}, nil
+	}
+	models, err := r.reachModel(ctx)
+	switch l.Worker {
+	case workerPlanner:
+		return agent.Planner{Models: models, Workers: Workers}, err
+	case workerAgent:
+		return agent.Worker{Models: models}, err
+	}
+	return replier.Worker{Models: models}, err
+}
