@@ -75,6 +75,7 @@ question; 130 Ctrl-C.`,
 		Example: `  drydock demo
   drydock new todo "A to-do list web app in Flask, stored in SQLite"
   drydock edit "Add a --verbose flag"
+  drydock run "Add CSV export, with tests and docs"
   drydock exec -- npm test`,
 		Version: version(), SilenceErrors: true, SilenceUsage: true,
 		PersistentPreRun: func(*cobra.Command, []string) { a.parsed = true },
@@ -88,9 +89,9 @@ question; 130 Ctrl-C.`,
 			root.AddCommand(command)
 		}
 	}
-	group("Do work:", a.newCommand(), a.editCommand(), a.reviseCommand(), a.execCommand(), a.demoCommand())
+	group("Do work:", a.newCommand(), a.editCommand(), a.runCommand(), a.reviseCommand(), a.execCommand(), a.demoCommand())
 	group("Look at runs:", a.listCommand(), a.showCommand(), a.diffCommand(), a.logsCommand())
-	group("Act on a run:", a.applyCommand(), a.undoCommand(), a.resumeCommand(), a.stopCommand())
+	group("Act on a run:", a.applyCommand(), a.undoCommand(), a.resumeCommand(), a.stopCommand(), a.guideCommand())
 	group("Keys, trust and checking:", a.authCommand(), a.trustCommand(), a.approvalsCommand(), a.auditCommand(), a.doctorCommand())
 	return root
 }

@@ -19,8 +19,8 @@ func (a *app) demoCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "demo",
 		Short: "Take a tour that needs no key",
-		Long: `Runs "drydock new" in a temporary folder. The model's replies come from a script
-that ships with Drydock; the sandbox, the checks, the repair and the diff are real.
+		Long: `Runs "drydock new" in a temporary folder, and then "drydock run" with three tasks. The
+model's replies come from a script that ships with Drydock; all else is real.
 Without a terminal it answers its own questions.`,
 		Example: "  drydock demo",
 		Args:    arguments(0, 0),
@@ -61,5 +61,11 @@ func (w *work) demo(ctx context.Context) error {
 	}
 	request.Model, request.Limits = demo.Model, policy.Limits{Retries: policy.DefaultRetries}
 	state, err := w.manager.Start(ctx, request, w.user)
+	if err = w.finish(ctx, request, state, err); err != nil || !w.report.Applied {
+		return err
+	}
+	w.talk().Line("\n$ cd %s && drydock run %q", demo.Folder, demo.Objective)
+	request.Job, request.Goal = event.JobRun, demo.Objective
+	state, err = w.manager.Start(ctx, request, w.user)
 	return w.finish(ctx, request, state, err)
 }

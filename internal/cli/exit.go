@@ -6,6 +6,7 @@ import (
 	"syscall"
 
 	"drydock/internal/display"
+	"drydock/internal/event"
 	"drydock/internal/fault"
 	"drydock/internal/policy"
 	"drydock/internal/run"
@@ -79,7 +80,7 @@ func (a *app) classify(err error) (int, *fault.Error) {
 	if home, err := policy.FindHome(a.host.Getenv); err == nil && failure.Code == "disk_full" {
 		failure.Fix += "\nDrydock's cache, which holds what sandboxes wrote, is safe to delete: " + home.Cache
 	}
-	if r := a.report; r != nil && r.State == run.Interrupted && r.Model != nil {
+	if r := a.report; r != nil && r.State == run.Interrupted && r.Command != event.JobExec {
 		if failure.Fix != "" {
 			failure.Fix += "\n"
 		}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -19,7 +20,10 @@ type workFlags struct {
 	limits               policy.Limits
 	grants               policy.Grants
 
-	model, worker string
+	model   string
+	workers []string
+	race    bool
+	jobs    int64
 
 	checks, files, images []string
 	setup, promptFile     string
@@ -30,7 +34,7 @@ type workFlags struct {
 func addRunFlags(command *cobra.Command) *workFlags {
 	set := command.Flags()
 	f := &workFlags{set: set}
-	set.StringVar(&f.autoApprove, "auto-approve", "", "answer yes at these `GATES`: run, packages, write")
+	set.StringVar(&f.autoApprove, "auto-approve", "", "answer yes at the gates run, packages and write; =`GATES` names some")
 	set.Lookup("auto-approve").NoOptDefVal = policy.BareAutoApprove
 	addCommandLimits(set, &f.limits)
 	set.StringArrayVar(&f.grants.AllowHosts, "allow-host", nil, "let the sandbox download from `HOST`")
@@ -44,9 +48,13 @@ func addRunFlags(command *cobra.Command) *workFlags {
 // withModel adds the flags of runs that call a model.
 func (f *workFlags) withModel() *workFlags {
 	f.set.StringVar(&f.model, "model", "", "the model, as `provider/model`")
-	f.set.StringVar(&f.worker, "worker", "reply", "the `WORKER` that does the task")
 	addBudget(f.set, &f.limits)
 	f.set.StringVar(&f.require, "require", "", "exit 1 unless the verdict is `ready`")
+	return f
+}
+
+func (f *workFlags) withJobs() *workFlags {
+	f.set.Var(count(&f.jobs), "jobs", "work on up to `N` tasks at once (default 4)")
 	return f
 }
 
@@ -70,6 +78,7 @@ func (f *workFlags) withPrompt() *workFlags {
 	f.set.StringVar(&f.promptFile, "prompt-file", "", "read the prompt from `FILE`")
 	f.set.StringArrayVar(&f.images, "image", nil, "show the model the picture in `FILE`")
 	f.set.StringArrayVar(&f.checks, "check", nil, "a `CMD` that must pass")
+	f.set.StringSliceVar(&f.workers, "worker", nil, "the `WORKER` that does the work: agent or reply (default: agent, if the model can call tools)")
 	f.set.BoolVar(&f.noRun, "no-run", false, "run nothing, and go straight to the diff")
 	return f.withModel().withSetup()
 }
@@ -79,12 +88,28 @@ func (f *workFlags) validate() error {
 	switch {
 	case f.set.Changed("require") && f.require != string(policy.Ready):
 		return wrong("--require takes only the value ready", "Write --require ready, or leave it out.")
-	case f.set.Changed("worker") && f.worker != "reply":
-		return wrong("there is no worker named "+f.worker, "The only worker is reply.")
+	case f.race && len(f.workers) < 2:
+		return wrong("a race needs two workers or more", "Name them, as in --worker agent,reply or --worker agent,agent.")
+	case !f.race && len(f.workers) > 1:
+		return wrong("--worker names several workers", "Name one, or let them race with: drydock run --race")
+	case f.set.Changed("auto-approve") && slices.ContainsFunc(f.set.Args()[:f.beforeDash()], namesGates):
+		return wrong("--auto-approve takes its gates after =, and without them approves run, packages and write", "Write it as in --auto-approve=packages.")
 	case f.limits.Retries < 0:
 		return wrong("--retries cannot be negative", "Use 0 for no retries.")
 	}
 	return nil
+}
+
+func (f *workFlags) beforeDash() int {
+	if at := f.set.ArgsLenAtDash(); at >= 0 {
+		return at
+	}
+	return min(f.set.NArg(), 2)
+}
+
+func namesGates(arg string) bool {
+	gates, err := policy.ParseAutoApprove(arg)
+	return err == nil && len(gates) > 0
 }
 
 func (f *workFlags) approvedGates() ([]policy.Gate, error) {

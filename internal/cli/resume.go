@@ -19,7 +19,7 @@ func (a *app) resumeCommand() *cobra.Command {
   drydock resume 3fa9 --max-cost 5`,
 		Args: arguments(0, 1),
 	}
-	w := &work{app: a, flags: addRunFlags(command).withModel()}
+	w := &work{app: a, flags: addRunFlags(command).withModel().withJobs()}
 	command.RunE = func(command *cobra.Command, args []string) error { return w.resume(command.Context(), args) }
 	return command
 }
@@ -29,6 +29,7 @@ func (w *work) resume(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
+	w.planOnly = state.Spec.PlanOnly
 	request, err := w.prepare(run.Request{Job: state.Spec.Job, Project: state.Spec.Project})
 	if err != nil {
 		return err
@@ -39,8 +40,8 @@ func (w *work) resume(ctx context.Context, args []string) error {
 		w.summarise(state, true)
 		return w.judgeExit(state, nil)
 	}
-	w.live.Resume(state.Spec)
-	with := run.Resumption{Model: request.Model, Limits: w.flags.over(state.Spec.Limits), Grants: request.Grants}
+	w.live.Resume(state)
+	with := run.Resumption{Model: request.Model, Jobs: request.Jobs, Limits: w.flags.over(state.Spec.Limits), Grants: request.Grants}
 	if state.Spec.Job == event.JobExec {
 		w.failureCode = exitExecFailed
 		return w.finishExec(w.manager.Resume(ctx, state.ID, with, w.user))

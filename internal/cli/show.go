@@ -8,10 +8,12 @@ import (
 
 	"drydock/internal/display"
 	"drydock/internal/run"
+	"drydock/internal/text"
 )
 
 func (a *app) showCommand() *cobra.Command {
-	return &cobra.Command{
+	var artifact string
+	command := &cobra.Command{
 		Use:     "show [RUN]",
 		Short:   "Show a run's verdict, files, checks and cost",
 		Long:    "RUN is an id or the start of one, from any folder. It defaults to the project's latest run.",
@@ -21,6 +23,9 @@ func (a *app) showCommand() *cobra.Command {
 			state, err := a.find(command.Context(), args)
 			if err != nil {
 				return err
+			}
+			if artifact != "" {
+				return a.printArtifact(state, artifact)
 			}
 			if a.report = new(state.Report()); !a.json {
 				display.Run(a.console.Out, *a.report)
@@ -32,10 +37,27 @@ func (a *app) showCommand() *cobra.Command {
 			return err
 		},
 	}
+	command.Flags().StringVar(&artifact, "artifact", "", "print the file that a worker left, named as `TASK/NAME`")
+	return command
+}
+
+func (a *app) printArtifact(state *run.State, name string) error {
+	content, err := a.manager.Artifact(state, name)
+	switch {
+	case err != nil:
+		return err
+	case a.json:
+		return a.printJSON(map[string]any{"name": name, "data": content})
+	case a.console.Out.IsTerminal:
+		content = []byte(text.Visible(string(content)))
+	}
+	_, err = a.console.Out.Write(content)
+	return err
 }
 
 func (a *app) diffCommand() *cobra.Command {
-	return &cobra.Command{
+	var task string
+	command := &cobra.Command{
 		Use:     "diff [RUN]",
 		Short:   "Show a run's changes",
 		Long:    "On a terminal the diff is coloured and paged. Piped, it is an exact patch for git apply.",
@@ -47,6 +69,9 @@ func (a *app) diffCommand() *cobra.Command {
 				return err
 			}
 			write := func(w io.Writer) error { return a.manager.Diff(command.Context(), state, w) }
+			if task != "" {
+				write = func(w io.Writer) error { return a.manager.DiffTask(command.Context(), state, task, w) }
+			}
 			switch {
 			case a.json:
 				var patch strings.Builder
@@ -63,4 +88,6 @@ func (a *app) diffCommand() *cobra.Command {
 			return write(a.console.Out)
 		},
 	}
+	command.Flags().StringVar(&task, "task", "", "show only the change of `TASK`, whether or not it landed")
+	return command
 }

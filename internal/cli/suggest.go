@@ -25,11 +25,14 @@ func (w *work) suggestGrants(state *run.State) {
 }
 
 func (w *work) suggestNext(state *run.State) {
+	if state.Branch != nil {
+		w.screen.Line("The branch %s holds the result, a commit for each task.", state.Branch.Name)
+	}
 	switch files := len(state.Judged.Files); {
 	case state.Applied:
 		w.screen.Line("Wrote %s to %s. To take that back: drydock undo %s", text.Count(files, "file"), text.Line(state.Spec.Project), state.ID)
 	case files > 0:
-		w.screen.Line("Nothing was written. The result is kept:")
+		w.screen.Line("Nothing was written to your files. The result is kept:")
 		w.screen.Line("  drydock diff %s\n  drydock revise %[1]s \"what to change\"\n  drydock apply %[1]s", state.ID)
 	default:
 		w.screen.Line("Nothing was written. The whole record: drydock logs %s", state.ID)

@@ -19,6 +19,8 @@ type work struct {
 	flags *workFlags
 	// stdinUsed says that standard input is not there for answers.
 	stdinUsed bool
+	// planOnly keeps standard output for the plan.
+	planOnly bool
 
 	// screen takes progress and the summary.
 	screen *terminal.Screen
@@ -33,6 +35,10 @@ func (w *work) prompted(ctx context.Context, request run.Request, prompt []strin
 	if request.Goal, err = w.readPrompt(ctx, prompt, invitation); err != nil {
 		return err
 	}
+	return w.start(ctx, request)
+}
+
+func (w *work) start(ctx context.Context, request run.Request) (err error) {
 	if request.Images, err = w.readImages(); err != nil {
 		return err
 	}
@@ -54,6 +60,7 @@ func (w *work) prepare(request run.Request) (run.Request, error) {
 		return request, err
 	}
 	request.Model, request.Checks, request.Only, request.NoRun, request.Clean = f.model, f.checks, f.files, f.noRun, f.clean
+	request.Workers, request.Jobs = f.workers, int(f.jobs)
 	request.Limits = f.over(manager.Config().Limits)
 	if f.set.Changed("setup") {
 		request.Setup = &f.setup
@@ -74,7 +81,7 @@ func (w *work) seatUser(job event.Job) error {
 		console.Err.Line("%s", console.Err.Paint(terminal.Yellow, "drydock: --auto-approve answers yes to: "+w.flags.autoApprove))
 	}
 	programScreen, keyboard := console.Out, func() *terminal.Keyboard { return console.Input }
-	if w.json {
+	if w.json || w.planOnly {
 		programScreen = console.Err
 	}
 	if w.stdinUsed || job == event.JobExec {
@@ -114,6 +121,7 @@ func (w *work) finish(ctx context.Context, request run.Request, state *run.State
 		w.report = new(state.Report())
 		request.Job, request.Project, request.Goal = event.JobRevise, state.Spec.Project, state.Revision()
 		request.Revises, request.Model, request.Checks, request.Images, request.Only = state, state.Spec.Model, nil, nil, nil
+		request.Plan, request.Workers = nil, request.Workers[:min(1, len(request.Workers))]
 		request.Limits, request.Grants, request.NoRun = state.Spec.Limits, state.Spec.Grants, state.Spec.NoRun
 		state, err = w.manager.Start(ctx, request, w.user)
 	}
@@ -128,6 +136,9 @@ func (w *work) finish(ctx context.Context, request run.Request, state *run.State
 		w.screen.Line("A script can answer with --auto-approve.")
 	case state.Judged == nil:
 		display.Cost(w.screen, state.Usage)
+	case state.Spec.PlanOnly && state.Plan != nil && err == nil:
+		display.Cost(w.screen, state.Usage)
+		return w.printPlan(state.Plan)
 	default:
 		w.summarise(state, err == nil)
 	}

@@ -3,10 +3,12 @@
 package display
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
 	"drydock/internal/event"
+	"drydock/internal/run"
 	"drydock/internal/terminal"
 	"drydock/internal/text"
 )
@@ -18,6 +20,9 @@ type Live struct {
 	Replay bool
 
 	spec event.RunStarted
+	// board takes over in a live run of several tasks. In a replay, task is the one whose events were last shown.
+	board *board
+	task  string
 	// command is the one under way, and quiet says that its output is left out.
 	command event.CommandStarted
 	quiet   bool
@@ -26,7 +31,19 @@ type Live struct {
 }
 
 // Resume tells the view of a run that began before it did.
-func (v *Live) Resume(spec event.RunStarted) { v.spec = spec }
+func (v *Live) Resume(state *run.State) {
+	if v.begin(state.Spec); v.board != nil {
+		v.board.resume(state.Report())
+	}
+}
+
+func (v *Live) begin(spec event.RunStarted) {
+	if v.spec, v.board = spec, nil; spec.Job == event.JobRun && !v.Replay {
+		if v.board = newBoard(v.Screen); spec.Plan != nil {
+			v.board.setPlan(*spec.Plan)
+		}
+	}
+}
 
 // aside holds for exec, where the screen belongs to the user's command.
 func (v *Live) aside() bool { return v.spec.Job == event.JobExec && !v.Replay }
@@ -49,14 +66,33 @@ func (v *Live) quote(piece string) {
 
 // Show displays the next event.
 func (v *Live) Show(e event.Event) {
-	switch data := e.Data.(type) {
-	case event.RunStarted:
-		v.spec = data
+	if started, first := e.Data.(event.RunStarted); first {
+		v.begin(started)
 		v.showStart(e.Run)
+		return
+	}
+	if branched, ok := e.Data.(event.Branched); ok && branched.Problem != "" {
+		v.note(terminal.Yellow, "The result gets no branch: %s", branched.Problem)
+	}
+	if v.board != nil {
+		v.board.show(e)
+		return
+	}
+	if v.spec.Job == event.JobRun && e.Task != v.task {
+		v.task, v.replying = e.Task, false
+		v.Screen.Line("%s", v.Screen.Paint(terminal.Cyan, "── "+cmp.Or(e.Task, "the run")))
+	}
+	switch data := e.Data.(type) {
+	case event.Guided:
+		v.note(terminal.Cyan, "Your advice: %s", data.Text)
+	case event.ToolUsed:
+		v.note(terminal.Faint, "%s %s", data.Tool, data.Target)
 	case event.Notice:
 		v.note(terminal.Yellow, "%s", data.Message)
 	case event.AttemptStarted:
-		if data.Why != "" {
+		if data.Why != "" && (v.spec.Job == event.JobRun || e.Attempt > v.spec.Limits.Retries+1) {
+			v.heading("Attempt %d: %s", e.Attempt, data.Why)
+		} else if data.Why != "" {
 			v.heading("Retry %d of %d: %s", e.Attempt-1, v.spec.Limits.Retries, data.Why)
 		}
 	case event.AttemptFinished:
@@ -70,6 +106,7 @@ func (v *Live) Show(e event.Event) {
 	default:
 		v.showModel(e.Data)
 		v.showCommand(e.Data)
+		v.showTask(e.Data)
 		v.showEnding(e.Data)
 	}
 }
@@ -144,7 +181,7 @@ func (v *Live) startCommand(command event.CommandStarted) {
 	secondary := command.Role == event.RoleBaseline || command.Role == event.RoleConfirm || v.aside()
 	v.quiet = (secondary || command.Direct) && !v.Replay
 	label := map[event.Role]string{
-		event.RoleSetup: "Setting up", event.RoleCheck: "Running",
+		event.RoleSetup: "Setting up", event.RoleCheck: "Running", event.RoleWork: "The worker runs",
 		event.RoleBaseline: "Running on the code as it was", event.RoleConfirm: "Running again with pinned versions",
 	}[command.Role]
 	switch {
@@ -174,6 +211,22 @@ func (v *Live) finishCommand(result event.CommandFinished) {
 		mark = "set-up"
 	}
 	v.note(style, "%s %s (%.1f s)", mark, result.Detail, result.Seconds)
+}
+
+func (v *Live) showTask(payload event.Payload) {
+	switch data := payload.(type) {
+	case event.Planned:
+		v.heading("The plan")
+		v.quote(data.Plan.TOML())
+	case event.RoundOpened:
+		v.heading("Task %s: %s", v.task, roundTitle(data))
+	case event.LeaseBreached:
+		v.note(terminal.Red, "✗ outside the lease: %s", text.List(data.Paths, 10))
+	case event.Integrated:
+		v.note(terminal.Green, "✓ landed")
+	case event.TaskFailed:
+		v.note(terminal.Red, "✗ %s", data.Message)
+	}
 }
 
 func (v *Live) showEnding(payload event.Payload) {

@@ -1,6 +1,7 @@
 package display
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -44,6 +45,7 @@ func (a *Asker) Ask(ctx context.Context, q event.Question, state *run.State) (ev
 	defer a.Console.TakeTurn(keyboard)()
 	a.Screen.Line("")
 	question, options, err := a.present(ctx, q, state)
+	var draft string
 	for err == nil {
 		var choice event.Choice
 		var rest string
@@ -51,6 +53,11 @@ func (a *Asker) Ask(ctx context.Context, q event.Question, state *run.State) (ev
 		case err != nil:
 		case choice == showDiff:
 			err = a.diff(ctx, state)
+		case choice == event.Edit:
+			draft = cmp.Or(draft, q.Plan.TOML())
+			if edited := a.editPlan(ctx, keyboard, &draft); edited != "" {
+				return choice, edited, nil
+			}
 		case choice != event.Revise:
 			return choice, "", nil
 		case rest != "":
@@ -94,7 +101,14 @@ func (a *Asker) present(ctx context.Context, q event.Question, state *run.State)
 		return "Grant " + text.Line(q.Grants.String()) + " to this run, and try again?", []option{{choice: event.Yes}}, nil
 	}
 	question, options := "Allow the downloads?", []option{{choice: event.Yes}}
-	if q.Gates[0] == policy.GateRun {
+	switch {
+	case q.Plan != nil:
+		question, options = a.presentPlan(q)
+	case q.Gates[0] == policy.GateRun && q.Task != "":
+		a.presentCommands(q)
+		question = "Run it?"
+		options = append(options, option{event.All, "and every later command"})
+	case q.Gates[0] == policy.GateRun:
 		a.presentCommands(q)
 		question = "Run it?"
 		options = append(options, option{event.All, "and later repairs"}, option{choice: showDiff})
@@ -115,7 +129,11 @@ func (a *Asker) present(ctx context.Context, q event.Question, state *run.State)
 }
 
 func (a *Asker) presentCommands(q event.Question) {
-	a.Screen.Line("This would run in the sandbox:")
+	if q.Task != "" {
+		a.Screen.Line("The agent of task %s would run this in the sandbox:", q.Task)
+	} else {
+		a.Screen.Line("This would run in the sandbox:")
+	}
 	for _, command := range q.Commands {
 		a.Screen.Line("  $ %s", a.Screen.Paint(terminal.Cyan, text.Line(command)))
 	}

@@ -18,6 +18,7 @@ import (
 // Outcome shows what a user needs to decide on a result: its files, verdict,
 // packages and cost.
 func Outcome(screen *terminal.Screen, report run.Report) {
+	writeTasks(screen, report)
 	writeFiles(screen, report.Files)
 	if report.Verdict != nil {
 		style := map[policy.Verdict]terminal.Style{policy.Ready: terminal.Green, policy.NeedsReview: terminal.Yellow, policy.Rejected: terminal.Red}
@@ -94,7 +95,14 @@ func Run(screen *terminal.Screen, report run.Report) {
 	screen.Line("Project: %s", text.Line(report.Project))
 	screen.Line("Started: %s", report.Started.Local().Format(time.DateTime))
 	if report.Model != nil {
-		screen.Line("Model:   %s, %s", text.Line(*report.Model), text.Count(report.Tasks[0].Attempts, "attempt"))
+		attempts := 0
+		for _, task := range report.Tasks {
+			attempts += task.Attempts
+		}
+		screen.Line("Model:   %s, %s", text.Line(*report.Model), text.Count(attempts, "attempt"))
+	}
+	if report.Branch != nil {
+		screen.Line("Branch:  %s", *report.Branch)
 	}
 	if report.Revises != nil {
 		screen.Line("Revises: %s", *report.Revises)
@@ -109,7 +117,9 @@ func Run(screen *terminal.Screen, report run.Report) {
 		}
 	}
 	quoted("Request:", report.Goal)
-	quoted("The model's own account:", report.Tasks[0].Summary)
+	for _, task := range report.Tasks {
+		quoted("The worker's own account of task "+task.ID+":", task.Summary)
+	}
 	for _, check := range report.Checks {
 		if check.Outcome != event.Passed {
 			quoted("The end of what `"+text.Line(check.Command)+"` printed:", outputEnd(check.Stdout, check.Stderr))

@@ -43,8 +43,10 @@ func covers(answer event.Answer, gate policy.Gate, q event.Question) bool {
 	if gate == policy.GateRun {
 		return answer.Choice == event.All || answer.Subject == subject(q) && answer.Choice != event.Edit
 	}
-	// A remembered yes is looked up each time, since a repair may add a dependency.
-	return answer.By != event.ByMemory && answer.Choice != event.Edit
+	// A no to one command leaves the packages open. A remembered yes is looked up
+	// each time, since a repair may add a dependency.
+	declinedToRun := slices.Contains(answer.Gates, policy.GateRun) && !answer.Choice.Allows(policy.GateRun)
+	return answer.By != event.ByMemory && !declinedToRun
 }
 
 // settle answers a gate without the user where it can: by an earlier answer, a

@@ -8,6 +8,7 @@ import (
 	"drydock/internal/fault"
 	"drydock/internal/plan"
 	"drydock/internal/policy"
+	"drydock/internal/text"
 )
 
 // DefaultJobs is how many tasks run at once.
@@ -20,6 +21,15 @@ func (s *State) soleLane() *Lane { return s.Tasks[0].Rounds[0].Lanes[0] }
 
 func needsModel(p *plan.Plan) bool {
 	return p == nil || slices.ContainsFunc(p.Tasks, func(t plan.Task) bool { return t.Command == "" })
+}
+
+// goalOf stands for the objective of a plan that came without one.
+func goalOf(p plan.Plan) string {
+	var ids []string
+	for _, t := range p.Tasks {
+		ids = append(ids, t.ID)
+	}
+	return "Carry out the tasks " + text.List(ids, 20)
 }
 
 // checkPlan refuses a plan that this run could not carry out as it is written.

@@ -181,7 +181,9 @@ func (r *run) specify(ctx context.Context, request Request) (event.RunStarted, e
 			return spec, err
 		}
 	}
-	spec.Goal = r.site.Masker.MaskString(request.Goal)
+	if spec.Goal = r.site.Masker.MaskString(request.Goal); spec.Goal == "" && spec.Plan != nil {
+		spec.Goal = r.site.Masker.MaskString(goalOf(*spec.Plan))
+	}
 	if spec.Recheck = request.Revises != nil && spec.Goal == ""; spec.Recheck {
 		spec.Goal, spec.Earlier = request.Revises.Spec.Goal, request.Revises.Spec.Earlier
 	}
