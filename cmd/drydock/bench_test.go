@@ -6,6 +6,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -110,4 +112,46 @@ func BenchmarkWarmSuite(b *testing.B) {
 	b.ReportMetric(ms[0], "inside-ms")
 	b.ReportMetric(ms[1], "outside-ms")
 	b.ReportMetric(ms[0]/ms[1], "x-outside")
+}
+
+// tasks is a command that runs a plan of so many tasks, each of which runs script and adds a file.
+func (u *user) tasks(drydock string, count, jobs int, script string) func() *exec.Cmd {
+	var plan strings.Builder
+	for i := range count {
+		fmt.Fprintf(&plan, "[[task]]\nid = \"t%d\"\ncommand = \"%s; echo $RANDOM > d0/made%[1]d\"\n", i, script)
+	}
+	file := u.write(fmt.Sprintf("plan%d.toml", count), plan.String())
+	return u.command(drydock, "run", "--plan", file, "--jobs", strconv.Itoa(jobs), "--auto-approve=run")
+}
+
+func BenchmarkEightWaitingTasks(b *testing.B) {
+	drydock, u := build(b, "."), userWithFiles(b, 20)
+	ms, _ := sideBySide(b, u.tasks(drydock, 8, 8, "sleep 2"), u.tasks(drydock, 1, 8, "sleep 2"))
+	b.ReportMetric(ms[0], "eight-ms")
+	b.ReportMetric(ms[1], "one-ms")
+	b.ReportMetric(ms[0]/ms[1], "x-one")
+}
+
+func BenchmarkManyTasks(b *testing.B) {
+	drydock, u := build(b, "."), userWithFiles(b, 20)
+	ms, peak := sideBySide(b, u.tasks(drydock, 200, 4, "true"), u.tasks(drydock, 20, 4, "true"))
+	b.ReportMetric(ms[0]/200, "ms/task-of-200")
+	b.ReportMetric(ms[1]/20, "ms/task-of-20")
+	b.ReportMetric(peak, "peak-MB")
+}
+
+func BenchmarkFurtherTaskIn20000Files(b *testing.B) {
+	drydock, u, trees := build(b, "."), userWithFiles(b, 20_000), 0
+	worktree := func() *exec.Cmd {
+		trees++
+		return u.command("git", "worktree", "add", "-qd", fmt.Sprint("../tree", trees))()
+	}
+	ms, peak := sideBySide(b, u.tasks(drydock, 11, 1, "true"), u.tasks(drydock, 1, 1, "true"), worktree)
+	b.ReportMetric((ms[0]-ms[1])/10, "task-ms")
+	b.ReportMetric(ms[2], "worktree-ms")
+	b.ReportMetric((ms[0]-ms[1])/10/ms[2], "x-worktree")
+	b.ReportMetric(peak, "peak-MB")
+	// rename(2) itself, since mv would fall back on copying.
+	u.runPlan(`task = [{id = "move", command = "perl -e 'rename q(d1), q(moved) or die $!'", checks = ["test -e moved/f50.txt -a ! -e d1"]}]`)
+	wantAll(b, outline(u.latest()), "ready move:landed:1")
 }
