@@ -35,7 +35,7 @@ func TestWithoutUserNamespacesNothingRunsAndNothingIsPaidFor(t *testing.T) {
 		return string(output), command.ProcessState.ExitCode()
 	}
 	output, code := forbidden("doctor")
-	wantAll(t, output, "fails     Everything runs isolated", "not tried No ambient authority", "cannot start the sandbox")
+	wantAll(t, output, "fails     Everything runs isolated", "not tried No ambient authority", "max_user_namespaces=")
 	if wantNone(t, output, "holds"); code != 1 {
 		t.Errorf("doctor's exit code is %d", code)
 	}

@@ -1,10 +1,14 @@
 package cli
 
 import (
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"drydock/internal/event"
+	"drydock/internal/fault"
 	"drydock/internal/run"
+	"drydock/internal/text"
 )
 
 func (a *app) newCommand() *cobra.Command {
@@ -24,6 +28,9 @@ DIR must be new or empty.`,
 		project, err := run.ProjectPath(a.path(args[0]))
 		if err != nil {
 			return err
+		}
+		if len(args) == 1 && w.flags.promptFile == "" && strings.Contains(args[0], " ") && !a.console.Input.IsTerminal {
+			return fault.Usage("usage", "new needs a folder and then a prompt").WithFix("Usage: drydock new DIR %s", text.ShellWords(args[0]))
 		}
 		return w.prompted(command.Context(), run.Request{Job: event.JobNew, Project: project}, args[1:], "What should it build?")
 	}

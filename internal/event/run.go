@@ -38,6 +38,8 @@ type RunStarted struct {
 	// Only narrows what the model sees to these globs.
 	Only  []string `json:"only,omitempty"`
 	Model string   `json:"model,omitempty"`
+	// ModelDefaulted says that the user named none.
+	ModelDefaulted bool `json:"model_defaulted,omitempty"`
 	// Workers race if there are several.
 	Workers []string `json:"workers,omitempty"`
 	// Plan is the user's own. Without one, a run of several tasks has it made.

@@ -65,6 +65,9 @@ func (r *run) judge(ctx context.Context) error {
 			return err
 		}
 	}
+	if err := r.rememberPins(ctx); err != nil {
+		return err
+	}
 	files, err := r.changedFiles(ctx, s.Spec.Base, s.Head())
 	if err != nil {
 		return err

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"context"
 	"slices"
 	"strings"
 	"time"
@@ -8,6 +9,7 @@ import (
 	"drydock/internal/event"
 	"drydock/internal/ledger"
 	"drydock/internal/policy"
+	"drydock/internal/stack"
 )
 
 // approvals are what must have been remembered to answer a gate: the very
@@ -45,6 +47,29 @@ func (r *run) remember(q event.Question) error {
 		}
 	}
 	return r.manager.ledger.Remember(all)
+}
+
+// rememberPins extends a remembered yes to the packages that it fetched and that
+// pinning then wrote into the project, so that they do not ask as new ones.
+func (r *run) rememberPins(ctx context.Context) error {
+	answer, _ := r.state.answerAt(policy.GatePackages)
+	if answer.Choice != event.Remember && answer.By != event.ByMemory {
+		return nil
+	}
+	q, err := r.question(ctx, r.state.Head())
+	if err != nil {
+		return err
+	}
+	var fetched []event.Package
+	for _, download := range r.state.Packages {
+		fetched = append(fetched, download.Package)
+	}
+	known := stack.NewInventory(fetched)
+	q.Gates, q.Packages = []policy.Gate{policy.GatePackages}, slices.DeleteFunc(q.Packages, func(p event.Package) bool { return !known.Has(p) })
+	if remembered, err := r.remembers(policy.GatePackages, q); remembered || err != nil {
+		return err
+	}
+	return r.remember(q)
 }
 
 // Approval is a remembered yes.

@@ -110,7 +110,8 @@ func (m *Manager) Resume(ctx context.Context, id string, with Resumption, user U
 	}
 	r.learnSecrets(state.Spec)
 	resumed := event.RunResumed{Model: state.Spec.Model, Limits: with.Limits, Jobs: with.Jobs}
-	if with.Model != "" {
+	// A default that never answered is chosen afresh: its server may have been down, and could not name its models.
+	if with.Model != "" || state.Spec.ModelDefaulted && state.Usage.Calls == 0 {
 		if err := r.chooseModel(ctx, with.Model, with.Limits); err != nil {
 			return nil, err
 		}
@@ -168,6 +169,7 @@ func (r *run) specify(ctx context.Context, request Request) (event.RunStarted, e
 		if err := r.chooseModel(ctx, cmp.Or(request.Model, revised.Model, r.manager.config.Model), spec.Limits); err != nil {
 			return spec, err
 		}
+		spec.ModelDefaulted = r.models.Target.Defaulted
 		if spec.Model = r.models.Target.String(); len(spec.Workers) == 0 {
 			spec.Workers = []string{defaultWorker(spec.Job, *r.models)}
 		}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"syscall"
 
 	"drydock/internal/fault"
 	"drydock/internal/sandbox/guest"
@@ -20,6 +21,10 @@ type host struct {
 
 func noSandbox(cause string) error {
 	reason, fix := inspectHost().diagnose()
+	// ENOSPC means a limit on namespaces, which may be set where it cannot be read.
+	if strings.Contains(cause, syscall.ENOSPC.Error()) && !strings.Contains(fix, "sysctl") {
+		reason, fix = "a limit on namespaces is reached", "Leave any sandbox that Drydock is in. Otherwise raise the limit on the host. "+sysctlFix("user.max_user_namespaces=16384")
+	}
 	if reason != "" {
 		cause = fmt.Sprintf("%s (%s)", reason, cause)
 	}
