@@ -13,23 +13,23 @@ import (
 	"drydock/internal/ledger"
 )
 
-const crashPlan = `checks = ["grep -c . list copy", "! test -e poison"]
+const crashPlan = `checks = ["grep -c . list.txt copy", "! test -e poison"]
 	task = [
-		{id = "first", command = "echo first >> list", paths = ["list"]},
+		{id = "first", command = "echo first >> list.txt", paths = ["list.txt"]},
 		{id = "clash", goal = "Add a line of your own"},
-		{id = "after", command = "cp list copy", after = ["first"], checks = ["cmp list copy || test -e extra"]},
-		{id = "stray", goal = "Write the extra file", paths = ["extra"]},
+		{id = "after", command = "cp list.txt copy", after = ["first"], checks = ["cmp list.txt copy || test -e extra.txt"]},
+		{id = "stray", goal = "Write the extra file", paths = ["extra.txt"]},
 		{id = "poison", command = "touch poison"},
 	]`
 
 // newCrashUser's model answers each request as often as it is put.
 func newCrashUser(t *testing.T) *user {
-	u := newUser(t, map[string]string{"list": "start\n"})
+	u := newUser(t, map[string]string{"list.txt": "start\n"})
 	u.commitAll()
 	u.write("plan.toml", crashPlan)
 	for _, reply := range [][]string{
-		{"another task changed", "list", "start\nfirst\nclash"}, {"was thrown away", "extra", "extra"},
-		{"Add a line of your own", "list", "start\nclash"}, {"Write the extra file", "extra", "extra", "list", "stray"},
+		{"another task changed", "list.txt", "start\nfirst\nclash"}, {"was thrown away", "extra.txt", "extra"},
+		{"Add a line of your own", "list.txt", "start\nclash"}, {"Write the extra file", "extra.txt", "extra", "list.txt", "stray"},
 	} {
 		for range 2 {
 			u.answer(reply[0], reply[1:]...)
@@ -83,7 +83,7 @@ func TestResumeAfterAKillAtAnyPointGivesTheSameResult(t *testing.T) {
 		"check_passed check_passed check_passed breaks_check conflict_repaired lease_breach"
 	start := []string{"run", "--plan", "../plan.toml", "--auto-approve", "--jobs", "2"}
 	result := func(u *user) string {
-		return u.must("sh", "-c", "git log --format='%T %s' --branches='drydock/*'; git status --porcelain; cat list copy extra")
+		return u.must("sh", "-c", "git log --format='%T %s' --branches='drydock/*'; git status --porcelain; cat list.txt copy extra.txt")
 	}
 	reference := newCrashUser(t)
 	wantOutline(t, reference.report(start...), want)
