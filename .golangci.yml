@@ -10,7 +10,7 @@ linters:
       # Imports point down the table in docs/architecture.md. Tests may reach across.
       rules:
         rules-are-pure:
-          files: ["**/internal/{fault,policy,secret,reply,event,text,stack,audit}/**", "!$test"]
+          files: ["**/internal/{fault,policy,secret,reply,event,text,stack,audit,plan,weakening}/**", "!$test"]
           list-mode: strict
           allow:
             - $gostd
@@ -19,6 +19,7 @@ linters:
             - mvdan.cc/sh/v3/syntax
             - drydock/internal/event
             - drydock/internal/fault
+            - drydock/internal/plan
             - drydock/internal/policy
             - drydock/internal/text
         parts-do-not-look-up:

@@ -133,7 +133,7 @@ func TestResumeAfterAKillAtAnyPointGivesTheSameResult(t *testing.T) {
 				finished[e.Scope] = finished[e.Scope] || finishes
 			}
 			u.must("drydock", "audit", "verify")
-			checkouts, _ := filepath.Glob(filepath.Join(u.work, "state/cache/environments/*/*/tree"))
+			checkouts, _ := filepath.Glob(filepath.Join(u.work, "state/cache/environments/*/*/content/tree"))
 			if left := u.processes(); left > 0 || len(checkouts) == 0 || len(checkouts) > 4 {
 				t.Errorf("%d processes are left, and the checkouts are not just the two jobs' own: %q", left, checkouts)
 			}
