@@ -126,7 +126,7 @@ func (m *Model) Complete(ctx context.Context, compose func(advice []string) (mod
 		})
 		switch {
 		case advised && m.meterErr == nil:
-			if err := m.manager.Record(ctx, event.ModelRetrying{Cause: "your advice arrived"}); err != nil {
+			if err := m.manager.Record(ctx, event.ModelRetrying{Cause: "Your advice arrived"}); err != nil {
 				return event.ModelReplied{}, err
 			}
 		case err != nil:
@@ -181,32 +181,13 @@ func (m *Model) call(ctx context.Context, request model.Request) (model.Reply, e
 	return reply, nil
 }
 
-// RequestTokens estimates the size of a request.
-func RequestTokens(request model.Request) int {
-	const tokensPerImage, tokensPerCall, opaqueBytesPerToken = 1600, 20, 4
-	tokens := model.EstimateTokens(request.System)
-	for _, tool := range request.Tools {
-		tokens += model.EstimateTokens(tool.Name+tool.Description) + model.EstimateTokens(string(tool.Parameters))
-	}
-	for _, message := range request.Messages {
-		tokens += model.EstimateTokens(message.Text) + len(message.Images)*tokensPerImage + len(message.Opaque)/opaqueBytesPerToken
-		for _, call := range message.Calls {
-			tokens += tokensPerCall + model.EstimateTokens(call.Arguments)
-		}
-		for _, result := range message.Results {
-			tokens += tokensPerCall + model.EstimateTokens(result.Text)
-		}
-	}
-	return tokens
-}
-
 // Capacity is how many tokens a request may hold and leave room for the reply.
 func (m *Model) Capacity() int {
 	return m.Target.Window - min(m.Target.MaxOutput, m.Target.Window/3)
 }
 
 func (m *Model) expect(request model.Request) Reservation {
-	expected := Reservation{InputTokens: RequestTokens(request), OutputTokens: m.Target.MaxOutput}
+	expected := Reservation{InputTokens: request.EstimateTokens(), OutputTokens: m.Target.MaxOutput}
 	if price := m.Target.Price; price != nil {
 		expected.InputPrice, expected.OutputPrice = max(price.Input, price.CacheWrite), price.Output
 	}

@@ -1,10 +1,13 @@
 package worker_test
 
 import (
+	"encoding/base64"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -227,5 +230,35 @@ func TestPlannerThatNeverPlansIsEnded(t *testing.T) {
 	}
 	if result := w.work(agent.Planner{Models: w.models}); result.Unusable == nil || result.Plan != "" {
 		t.Errorf("the result is %+v", result)
+	}
+}
+
+func TestServerThatFindsTheConversationTooLongGetsAShorterOne(t *testing.T) {
+	w := newWorld(t, files{"long.txt": strings.Repeat("a line of text\n", 20_000)})
+	tooLong := scripted.Step{Status: http.StatusBadRequest, ErrorMessage: "context_length_exceeded"}
+	w.agent(calls(read("long.txt")), calls(call("read", "path", "long.txt", "from", 3000)), tooLong, finish())
+	if requests := w.model.Requests(); len(requests[3].Body) >= len(requests[2].Body)*3/4 {
+		t.Errorf("%d bytes followed %d", len(requests[3].Body), len(requests[2].Body))
+	}
+}
+
+func TestOneReplyCannotAskForTooMuch(t *testing.T) {
+	w := newWorld(t, files{"long.txt": strings.Repeat("a line of text\n", 20_000)})
+	for _, one := range []model.ToolCall{call("list"), read("long.txt")} {
+		w.agent(calls(slices.Repeat([]model.ToolCall{one}, map[string]int{"list": 33, "read": 12}[one.Name])...), finish())
+		results := w.results()
+		wantAll(t, results[0], "long.txt")
+		wantAll(t, results[len(results)-1], "too much at once")
+	}
+}
+
+func TestOutputOfWorkersExpires(t *testing.T) {
+	for _, payload := range []event.Payload{
+		event.Artifact{Name: "log", Data: []byte("BULK")},
+		event.ModelReplied{Calls: []event.ToolCall{{Arguments: "BULK"}}, Opaque: "BULK"},
+		event.AttemptFinished{Blocked: &event.CommandFinished{Stderr: "BULK"}},
+	} {
+		rest, _ := event.WithoutOutput(payload, "expired")
+		wantNone(t, string(must(json.Marshal(rest))), "BULK", base64.StdEncoding.EncodeToString([]byte("BULK")))
 	}
 }

@@ -148,3 +148,21 @@ func TestSummaryAndConcernsAreBounded(t *testing.T) {
 	}
 	wantNone(t, result.Summary, password[:6])
 }
+
+func TestAgentGoesOnAfterACommandFillsTheDisk(t *testing.T) {
+	w := withPackages(t)
+	w.task.Limits.MaxDisk = 8 << 20
+	result := w.agent(calls(write("b.txt", "b\n"), run("head -c 64M /dev/zero > big; sleep 1000"), run("cat deps/lib > a.txt")), finish())
+	w.wantResults("Wrote", "--max-disk", "passed")
+	w.wantChanged(result, files{"a.txt": "genuine\n", "b.txt": "b\n"})
+}
+
+func TestFileTooLargeToCommitFailsTheAttemptAndNotTheRun(t *testing.T) {
+	w := newWorld(t, files{"a.txt": "a\n"})
+	const plant = "truncate -s 3G huge"
+	if result := w.command(plant); result.Unusable == nil || result.Commit != "" {
+		t.Errorf("the result is %+v", result)
+	}
+	w.wantChanged(w.agent(calls(run(plant), run("rm huge; echo b > a.txt")), finish()), files{"a.txt": "b\n"})
+	w.wantResults("Remove the cause", "passed")
+}

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"drydock/internal/attempt"
 	"drydock/internal/event"
 	"drydock/internal/model"
 	"drydock/internal/text"
@@ -71,12 +70,12 @@ func (c *conversation) add(replied event.ModelReplied, answer model.Message) {
 	if len(reply.Calls) == 0 { // providers refuse an empty turn
 		reply.Text = cmp.Or(strings.TrimSpace(reply.Text), "(no reply)")
 	}
-	tokens := attempt.RequestTokens(model.Request{Messages: []model.Message{reply, answer}})
+	tokens := model.Request{Messages: []model.Message{reply, answer}}.EstimateTokens()
 	c.steps = append(c.steps, step{reply: reply, answer: answer, tokens: tokens})
 }
 
 func (c *conversation) tokens() int {
-	tokens := attempt.RequestTokens(c.prefix())
+	tokens := c.prefix().EstimateTokens()
 	for _, s := range c.steps {
 		tokens += s.tokens
 	}
@@ -91,7 +90,7 @@ func (c *conversation) compact() (dropped int) {
 	if c.tokens() <= full {
 		return 0
 	}
-	goal := (full + attempt.RequestTokens(c.prefix())) / 2
+	goal := (full + c.prefix().EstimateTokens()) / 2
 	for ; len(c.steps) > 1 && c.tokens() > goal || len(c.steps) == 1 && c.tokens() > full; dropped++ {
 		c.dropped, c.advice = append(c.dropped, c.steps[0].lines()...), append(c.advice, c.steps[0].advice...)
 		c.steps = c.steps[1:]

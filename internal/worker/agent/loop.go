@@ -3,9 +3,11 @@ package agent
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"drydock/internal/attempt"
 	"drydock/internal/event"
+	"drydock/internal/fault"
 	"drydock/internal/model"
 	"drydock/internal/text"
 	"drydock/internal/worker/desk"
@@ -38,7 +40,7 @@ type loop struct {
 func (l *loop) run(ctx context.Context, steps int) (stopped string, err error) {
 	var history []fingerprint
 	for range steps {
-		reply, err := l.line.Complete(ctx, l.talk.request)
+		reply, err := l.next(ctx)
 		if err != nil {
 			return "", err
 		}
@@ -62,19 +64,26 @@ func (l *loop) run(ctx context.Context, steps int) (stopped string, err error) {
 		case repeats >= warnAfter:
 			answer.Text = paragraphs(answer.Text, circleWarning)
 		}
-		if err := l.remember(ctx, reply, answer); err != nil {
-			return "", err
-		}
+		l.talk.add(reply, answer)
 	}
 	return fmt.Sprintf("it did not finish within %d steps", steps), nil
 }
 
-func (l *loop) remember(ctx context.Context, reply event.ModelReplied, answer model.Message) error {
-	l.talk.add(reply, answer)
-	if dropped := l.talk.compact(); dropped > 0 {
-		return attempt.Notify(ctx, l.Manager, "The conversation grew long, so a list took the place of %s.", text.Count(dropped, "early step"))
+// next returns the model's reply to a conversation that fits its window.
+func (l *loop) next(ctx context.Context) (event.ModelReplied, error) {
+	for {
+		if dropped := l.talk.compact(); dropped > 0 {
+			if err := attempt.Notify(ctx, l.Manager, "The conversation grew long, so a list took the place of %s.", text.Count(dropped, "early step")); err != nil {
+				return event.ModelReplied{}, err
+			}
+		}
+		reply, err := l.line.Complete(ctx, l.talk.request)
+		if !fault.Is(err, "context_too_long") || len(l.talk.steps) == 0 {
+			return reply, err
+		}
+		// The window is smaller than it was said to be, or the text denser.
+		l.talk.capacity = l.talk.tokens() * 3 / 4
 	}
-	return nil
 }
 
 // act answers every call, in order, up to one that ends the attempt.
@@ -89,7 +98,7 @@ func (l *loop) act(ctx context.Context, calls []event.ToolCall) ([]model.ToolRes
 				return true, nil
 			}
 			// Ending now would claim work that a failed call has not done.
-			mayEnd := !anyFailed(results)
+			mayEnd := !slices.ContainsFunc(results, func(r model.ToolResult) bool { return r.Failed })
 			outcome, err := l.call(ctx, call, use{wanted: wanted, mayEnd: mayEnd})
 			if !outcome.cutShort {
 				result.Text, result.Failed = outcome.text, outcome.failed
@@ -102,13 +111,4 @@ func (l *loop) act(ctx context.Context, calls []event.ToolCall) ([]model.ToolRes
 		results, room = append(results, result), room-model.EstimateTokens(result.Text)
 	}
 	return results, nil
-}
-
-func anyFailed(results []model.ToolResult) bool {
-	for _, result := range results {
-		if result.Failed {
-			return true
-		}
-	}
-	return false
 }

@@ -26,7 +26,7 @@ type conversation struct {
 
 // room is how many tokens can still be added.
 func (c *conversation) room() int {
-	return c.model.Capacity() - attempt.RequestTokens(model.Request{System: c.system, Messages: c.messages})
+	return c.model.Capacity() - model.Request{System: c.system, Messages: c.messages}.EstimateTokens()
 }
 
 // say adds text to the conversation. Providers want the two sides to alternate.
