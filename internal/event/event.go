@@ -48,7 +48,7 @@ func (u Unknown) Kind() string { return u.Name }
 var payloadTypes = sync.OnceValue(func() map[string]reflect.Type {
 	types := map[string]reflect.Type{}
 	for _, p := range []Payload{
-		RunStarted{}, RunResumed{}, RunParked{}, RunInterrupted{}, RunJudged{}, RunFinished{},
+		RunStarted{}, RunResumed{}, RunParked{}, RunInterrupted{}, RunJudged{}, RunFinished{}, RunRemoved{},
 		Notice{}, Guided{}, StopAsked{}, Granted{}, Applying{}, Applied{}, Undoing{}, Undone{},
 		Planned{}, PlanApproved{}, RoundOpened{}, LeaseBreached{}, TaskDone{}, TaskFailed{}, Integrated{}, Branching{}, Branched{},
 		Question{}, Answer{}, KeyStored{}, KeyRemoved{}, Trusted{}, Revoked{}, Remembered{}, Expired{}, Gap{},

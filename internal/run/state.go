@@ -29,6 +29,8 @@ type State struct {
 	Branch   *event.Branched
 	Finished bool
 	Applied  bool
+	// Removed says that gc has taken its output and commits.
+	Removed bool
 	// Parked and Interrupted say why an unfinished run stopped.
 	Parked      *event.RunParked
 	Interrupted *event.RunInterrupted
@@ -110,6 +112,8 @@ func (s *State) Fold(e event.Event) {
 		s.Interrupted, s.Parked = &data, nil
 	case event.RunJudged:
 		s.Judged, s.judgedAt = &data, e.Time
+	case event.RunRemoved:
+		s.Removed = true
 	case event.RunFinished:
 		s.Finished = true
 	case event.Granted:
