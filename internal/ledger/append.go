@@ -97,7 +97,7 @@ func (w *writer) derive(r audit.Record, payload event.Payload) error {
 	case event.RunStarted:
 		_, err := w.tx.Exec("INSERT INTO runs VALUES (?, ?, ?)", r.Number, r.Run, p.Project)
 		return err
-	case event.RunFinished:
+	case event.RunFinished, event.RunRemoved:
 		return w.releaseOutput(r.Run)
 	case event.Expired:
 		return w.dropOutput(p)

@@ -79,7 +79,7 @@ func (w *writer) dropOutput(expired event.Expired) error {
 	return err
 }
 
-// releaseOutput lets a finished run's output expire: it can no longer be resumed.
+// releaseOutput lets a finished or removed run's output expire: it can no longer be resumed.
 func (w *writer) releaseOutput(run string) error {
 	var held int64
 	err := w.tx.QueryRow("SELECT coalesce(sum(bytes), 0) FROM blob_uses WHERE keep = ? AND run = ?", untilFinished, run).Scan(&held)

@@ -39,12 +39,12 @@ func (l *Ledger) Find(prefix string) (string, error) {
 }
 
 // Runs lists the newest runs first: a project's, or all for no project. A
-// negative limit means no limit.
+// negative limit means no limit. Removed runs are left out.
 func (l *Ledger) Runs(project string, limit int) ([]string, error) {
 	if project == "" {
-		return l.ids("SELECT id FROM runs ORDER BY number DESC LIMIT ?", limit)
+		return l.ids("SELECT id FROM runs WHERE id NOT IN "+removedRuns+" ORDER BY number DESC LIMIT ?", limit)
 	}
-	return l.ids("SELECT id FROM runs WHERE project = ? ORDER BY number DESC LIMIT ?", project, limit)
+	return l.ids("SELECT id FROM runs WHERE project = ? AND id NOT IN "+removedRuns+" ORDER BY number DESC LIMIT ?", project, limit)
 }
 
 // RunsWith lists a project's runs that have an event of the kind, the run with

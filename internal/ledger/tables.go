@@ -49,7 +49,7 @@ func (t *tables) check(r audit.Record) error {
 	switch r.Kind {
 	case event.RunStarted{}.Kind():
 		return with(r, data, func(p event.RunStarted) error { return t.checkRun(r, p) })
-	case event.RunFinished{}.Kind():
+	case event.RunFinished{}.Kind(), event.RunRemoved{}.Kind():
 		delete(t.released, r.Run)
 	case event.Expired{}.Kind():
 		return with(r, data, t.expire)

@@ -38,7 +38,10 @@ func (m *Manager) own(ctx context.Context, id string) (state *State, release fun
 	if err != nil {
 		return nil, nil, err
 	}
-	if state, err = m.Load(ctx, id); err != nil {
+	if err = m.refuseRemoved(id); err == nil {
+		state, err = m.Load(ctx, id)
+	}
+	if err != nil {
 		lock.Release()
 		return nil, nil, err
 	}
@@ -50,6 +53,9 @@ func (m *Manager) own(ctx context.Context, id string) (state *State, release fun
 func (m *Manager) Find(ctx context.Context, prefix, project string) (*State, error) {
 	if prefix != "" {
 		id, err := m.ledger.Find(prefix)
+		if err == nil {
+			err = m.refuseRemoved(id)
+		}
 		if err != nil {
 			return nil, err
 		}
