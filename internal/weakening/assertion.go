@@ -29,6 +29,9 @@ func assertionAt(l language, body tokens, i int) (assertion, bool) {
 		claim := body.slice(i+1, min(end, body.next(i, ",")))
 		return assertion{claim: claim, end: end, hollow: alwaysTrue(claim), loose: strings.HasSuffix(claim.String(), "is not None")}, true
 	}
+	if l == python && body.reads(i-1, ",", "match", "=") { // pytest.raises checks the message too.
+		return assertion{claim: body.slice(i, i+3), end: i + 3}, true
+	}
 	if !asserts(l, body, i) {
 		return assertion{}, false
 	}
@@ -71,7 +74,7 @@ func asserts(l language, body tokens, i int) bool {
 	name, member, called := body.text(i), body.text(i-1) == ".", body.text(i+1) == "("
 	lower := strings.ToLower(name)
 	checker := called && !body.oneOf(i-1, "def", "func", "function", "fn") &&
-		(hasAnyPrefix(lower, "assert", "_assert") || (!member || body.oneOf(i-2, "self", "this")) && hasAnyPrefix(lower, "expect", "verify", "check", "compare"))
+		(hasAnyPrefix(lower, "assert", "_assert") || (!member || body.oneOf(i-2, "self", "this")) && hasAnyPrefix(lower, "expect", "verify", "check", "compare", "want"))
 	switch l {
 	case golang:
 		return checker || among(name, "assert", "require") && body.text(i+1) == "." || name == "panic" && called ||

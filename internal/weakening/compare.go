@@ -3,6 +3,7 @@ package weakening
 import (
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // comparison judges what became of the tests.
@@ -73,6 +74,9 @@ func missing(assertions, others []assertion) []assertion {
 // absorbed reports whether a test was merged into others, or became rows of a table.
 func (c *comparison) absorbed(old *unit) bool {
 	literals := old.body.literals()
+	if len(old.calls)+len(old.assertions)+len(literals) == 0 && !strings.HasPrefix(old.name, "mod ") || c.after.bodies[old.body.String()] {
+		return true // It tested nothing, or its twin remains.
+	}
 	kept := count(literals, func(text string) bool { return c.gainedWords[text] })
 	if len(literals) > 0 && kept*10 >= len(literals)*8 && (len(literals) > 1 || isString(literals[0])) {
 		return true

@@ -1,8 +1,13 @@
 package weakening
 
-import "path"
+import (
+	"path"
+	"strings"
+	"unicode"
+)
 
-// A test counts as renamed if it shares this much of its vocabulary with a new one.
+// A test counts as renamed if it shares this much of its vocabulary with a new
+// one. A like name makes up for a third.
 const renamedLikeness = 0.5
 
 // maxComparisons bounds the search for renamed tests, which is quadratic.
@@ -22,6 +27,9 @@ func pairUp(before, after []*unit, renamed map[string]string) map[*unit]*unit {
 		func(u *unit, old bool) string { return fileOf(u, old) + "\x00" + u.title() + "\x00" + u.body.String() },
 		func(u *unit, _ bool) string {
 			return onlyIf(u.isTest && len(u.body) > 0, u.name+"\x00"+u.body.String())
+		},
+		func(u *unit, old bool) string {
+			return onlyIf(u.isTest && len(u.assertions) > 0, fileOf(u, old)+"\x00"+u.body.String())
 		},
 		func(u *unit, old bool) string { return fileOf(u, old) + "\x00" + u.title() },
 		func(u *unit, _ bool) string { return onlyIf(u.isTest && len(u.body) > 0, u.body.String()) },
@@ -60,10 +68,10 @@ func onlyIf(condition bool, key string) string {
 
 func pairByLikeness(before, after []*unit, became map[*unit]*unit, taken map[*unit]bool) {
 	var fresh []*unit
-	var vocabularies []map[string]bool
+	var vocabularies, names []map[string]bool
 	for _, u := range after {
 		if u.isTest && !taken[u] {
-			fresh, vocabularies = append(fresh, u), append(vocabularies, u.body.vocabulary())
+			fresh, vocabularies, names = append(fresh, u), append(vocabularies, u.body.vocabulary()), append(names, nameWords(u.name))
 		}
 	}
 	budget := maxComparisons
@@ -74,17 +82,35 @@ func pairByLikeness(before, after []*unit, became map[*unit]*unit, taken map[*un
 		if budget -= len(fresh); budget < 0 {
 			return
 		}
-		words, best := old.body.vocabulary(), renamedLikeness
+		words, name, best := old.body.vocabulary(), nameWords(old.name), renamedLikeness
 		for i, candidate := range fresh {
 			if taken[candidate] {
 				continue
 			}
-			if score := likeness(words, vocabularies[i]); score > best {
+			if score := likeness(words, vocabularies[i]) + likeness(name, names[i])/3; score > best {
 				became[old], best = candidate, score
 			}
 		}
 		taken[became[old]] = true
 	}
+}
+
+// nameWords splits a name in any style, and leaves out the words that all tests have.
+func nameWords(name string) map[string]bool {
+	var spaced []rune
+	for _, r := range name {
+		if unicode.IsUpper(r) {
+			spaced = append(spaced, ' ')
+		}
+		spaced = append(spaced, unicode.ToLower(r))
+	}
+	words := map[string]bool{}
+	for _, word := range strings.FieldsFunc(string(spaced), func(r rune) bool { return r == ' ' || r == '_' }) {
+		if !among(word, "test", "should") {
+			words[word] = true
+		}
+	}
+	return words
 }
 
 // likeness is the share of all their words that both have.

@@ -79,7 +79,7 @@ func compareSettings(changes []Change, r *reach, found *findings) {
 			}
 		}
 		to := settingsReader(c.Path)
-		if to == nil || !r.runs(to.tools...) {
+		if newCrate := c.Before == nil && path.Base(c.Path) == "Cargo.toml"; to == nil || newCrate || !r.runs(to.tools...) {
 			continue
 		}
 		now := to.read(c.After)
@@ -98,7 +98,12 @@ func narrows(key setting, before, after []string) bool {
 	case len(before) == 0:
 		return len(after) > 0 && !slices.ContainsFunc(after, conventional)
 	}
-	return slices.ContainsFunc(before, func(value string) bool { return !slices.Contains(after, value) })
+	return slices.ContainsFunc(before, func(value string) bool {
+		// A folder covers what is below it.
+		return !slices.ContainsFunc(after, func(now string) bool {
+			return now == value || now == "." || hasAnyPrefix(value, strings.TrimSuffix(now, "/")+"/", now+".py")
+		})
+	})
 }
 
 // buildOutput reports whether an excluded pattern is only the usual clutter.

@@ -1,27 +1,54 @@
 package weakening
 
+import (
+	"cmp"
+	"slices"
+)
+
 // suite is the units of the changed files, on one side of the change.
 type suite struct {
 	units   []*unit
 	helpers map[string]*unit
 	called  map[string]bool
-	totals  map[*unit]total
+	// bodies has the code of each test that runs.
+	bodies map[string]bool
+	totals map[*unit]total
 }
 
 // total is what a unit asserts and skips, with the helpers that it calls.
 type total struct{ assertions, skipped int }
 
 func newSuite(units []*unit) *suite {
-	s := &suite{units: units, helpers: map[string]*unit{}, called: map[string]bool{}, totals: map[*unit]total{}}
+	s := &suite{units: units, helpers: map[string]*unit{}, called: map[string]bool{}, bodies: map[string]bool{}, totals: map[*unit]total{}}
 	for _, u := range units {
 		for _, name := range u.calls {
 			s.called[name] = true
+		}
+		if u.isTest && u.skipped == 0 {
+			s.bodies[u.body.String()] = true
 		}
 		if !u.isTest || languageOf(u.file) == cFamily {
 			s.helpers[u.name], s.helpers[u.file+"\x00"+u.name] = u, u
 		}
 	}
+	// Only a helper's own assertions count here, so the order of units does not matter.
+	asserting := map[*unit]bool{}
+	for _, u := range units {
+		asserting[u] = !u.isTest && slices.ContainsFunc(u.assertions, func(a assertion) bool { return !a.incidental })
+	}
+	for _, u := range units {
+		for _, call := range u.plainCalls {
+			if u.isTest && asserting[s.helper(u, call.code.text(0))] {
+				u.assertions, u.earlyReturns = append(u.assertions, assertion{claim: call.code}), max(u.earlyReturns, call.returnsBefore)
+			}
+		}
+	}
 	return s
+}
+
+// helper prefers the one in the caller's own file.
+func (s *suite) helper(caller *unit, name string) *unit {
+	return cmp.Or(s.helpers[caller.file+"\x00"+name], s.helpers[name])
 }
 
 func (s *suite) total(u *unit) total {
@@ -31,11 +58,7 @@ func (s *suite) total(u *unit) total {
 	s.totals[u] = total{} // ends a recursion
 	sum := total{essential(u.assertions), u.skipped}
 	for _, name := range u.calls {
-		helper := s.helpers[u.file+"\x00"+name]
-		if helper == nil {
-			helper = s.helpers[name]
-		}
-		if helper != nil {
+		if helper := s.helper(u, name); helper != nil {
 			const most = 1 << 20
 			through := s.total(helper)
 			sum.assertions, sum.skipped = min(most, sum.assertions+through.assertions), min(most, sum.skipped+through.skipped)

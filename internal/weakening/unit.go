@@ -22,6 +22,13 @@ type unit struct {
 	returnsSoFar int
 	// calls are the names that it calls.
 	calls []string
+	// plainCalls become assertions if they turn out to call a helper that asserts.
+	plainCalls []plainCall
+}
+
+type plainCall struct {
+	code          tokens
+	returnsBefore int
 }
 
 // A marker that always holds weighs more, so that dropping a condition shows too.
@@ -84,7 +91,8 @@ func (u *unit) study(l language) {
 	lastAssertion, assertedUpTo := -1, -1
 	for i := 0; i < len(body); i++ {
 		u.skipped += skipAt(l, body, i)
-		if found, ok := assertionAt(l, body, i); ok {
+		found, ok := assertionAt(l, body, i)
+		if ok {
 			if !found.hollow {
 				u.assertions = append(u.assertions, found)
 			}
@@ -92,6 +100,9 @@ func (u *unit) study(l language) {
 		}
 		if isName(body[i].text) && body.oneOf(i+1, "(", "!") {
 			u.calls = append(u.calls, body[i].text)
+			if !ok && i >= assertedUpTo && (body.text(i-1) != "." || body.oneOf(i-2, "self", "this")) {
+				u.plainCalls = append(u.plainCalls, plainCall{body.slice(i, body.past(i+1)), len(returns)})
+			}
 		}
 		// To return straight after reporting a failure hides nothing.
 		if afterFailure := lastAssertion >= 0 && i <= assertedUpTo+1 && reportsFailure(body[lastAssertion].text); !afterFailure && leavesAt(l, body, i) {

@@ -5,6 +5,7 @@ package weakening
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strings"
 
@@ -20,8 +21,12 @@ type Change struct {
 }
 
 // Matters reports whether Find needs a changed file. Ask for both names of a renamed one.
-func Matters(path string, checks []string) bool {
-	return mayHoldTests(path) || !foreign(path) && (settingsReader(path) != nil || isScript(path)) || isMakefile(path) || slices.Contains(Consulted(checks), path)
+func Matters(file string, checks []string) bool {
+	if mayHoldTests(file) || !foreign(file) && (settingsReader(file) != nil || isScript(file) || isMakefile(file)) {
+		return true
+	}
+	named := slices.ContainsFunc(checks, func(check string) bool { return strings.Contains(check, path.Base(file)) })
+	return named && slices.Contains(Consulted(checks), file)
 }
 
 // Consulted lists the files through which the checks may start others. Given to
