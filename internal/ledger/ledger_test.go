@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"sync"
 	"testing"
@@ -74,7 +75,7 @@ func TestLargePayloadsAreStoredByHashAndReadBack(t *testing.T) {
 	}
 	var longest int
 	_ = l.db.QueryRow("SELECT max(length(record)) FROM events").Scan(&longest)
-	if len(got) != 1 || got[0] != reply || longest > 300 {
+	if len(got) != 1 || !reflect.DeepEqual(got[0], reply) || longest > 300 {
 		t.Errorf("read %d events; the longest record has %d bytes", len(got), longest)
 	}
 	if _, err := l.db.Exec("UPDATE events SET record = 'forged'"); err == nil {
