@@ -4,170 +4,124 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
-	"time"
+	"syscall"
 
-	"golang.org/x/sys/unix"
-
-	"drydock/internal/lockfile"
 	"drydock/internal/repo"
+	"drydock/internal/repo/nofollow"
 )
 
 func (s Store) sealedDir(key string) string { return filepath.Join(s.dir(), "sealed-"+key) }
 
-// Seal keeps a copy of the slot under key. No sandbox may be running in it, and
-// nothing that a worker wrote may have run in it. If Seal fails, the slot is
-// still usable and nothing is kept.
+// Seal keeps a copy of the slot under key, unless another slot's is there already.
+// No sandbox may be running in it, and nothing that a worker wrote may have run
+// in it. If Seal fails, the slot is still usable and nothing is kept.
 func (s *Slot) Seal(key string) error {
 	dir := s.store.sealedDir(key)
-	lock, err := lockfile.Try(dir + lockSuffix)
-	if errors.Is(err, lockfile.ErrHeld) {
-		return nil // another run is sealing the same environment
-	}
+	release, err := await(dir, syscall.LOCK_EX)
 	if err != nil {
 		return err
 	}
-	defer lock.Release()
+	defer release()
+	if _, err := readIndex(dir); err == nil {
+		return nil // Replacing it would have every slot copy everything again.
+	}
 	if err := s.sealInto(dir); err != nil {
-		return errors.Join(err, repo.RemoveTree(dir))
+		return errors.Join(err, remove(dir))
 	}
 	return nil
 }
 
 func (s *Slot) sealInto(dir string) error {
-	view := index{Seal: rand.Text()}
-	var size int64
-	if err := walk(s.content(), "", func(path string, found stamp) (bool, error) {
-		if found.Mode&fs.ModeIrregular == 0 {
-			view.Paths, view.Stamps, size = append(view.Paths, path), append(view.Stamps, found), size+found.Size
-		}
-		return true, nil
-	}); err != nil {
+	source, err := nofollow.Open(s.content())
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	view, size, err := list(source)
+	if err != nil {
 		return err
 	}
 	if 2*size > s.store.CapBytes { // the slot and its copy both count
 		return fmt.Errorf("it needs %d MB, over the cap that environments_gb sets in the config", 2*size>>20)
 	}
 	content := filepath.Join(dir, contentName)
-	if err := errors.Join(repo.RemoveTree(dir), os.MkdirAll(content, 0o700), writeSize(dir, size)); err != nil {
+	if err := errors.Join(remove(dir), os.MkdirAll(content, 0o700), writeSize(dir, size)); err != nil {
 		return err
 	}
-	sealed := index{Seal: view.Seal, Paths: view.Paths, Stamps: make([]stamp, len(view.Paths))}
-	for i, path := range view.Paths {
-		var err error
-		if sealed.Stamps[i], err = copyEntry(filepath.Join(s.content(), path), filepath.Join(content, path), view.Stamps[i]); err != nil {
-			return err
-		}
+	target, err := nofollow.Open(content)
+	if err != nil {
+		return err
+	}
+	defer target.Close()
+	sealed := index{seal: view.seal, paths: view.paths, stamps: make([]stamp, len(view.paths))}
+	all := make([]int, len(view.paths))
+	for i := range all {
+		all[i] = i
+	}
+	if err := view.copyFrom(source, target, all[1:], sealed.stamps); err != nil {
+		return err
+	}
+	if err := errors.Join(view.stampFolders(target, all, sealed.stamps), view.carryManifest(s.content(), content, view.positions(), sealed.stamps)); err != nil {
+		return err
 	}
 	// The index comes last: without one, a half-written environment does not exist.
-	return errors.Join(sealed.write(dir), view.write(s.dir))
+	return errors.Join(sealed.write(dir), index{seal: view.seal, stamps: view.stamps}.write(s.dir))
 }
 
-// Restore makes the slot equal to the environment sealed under key, copying
-// only what differs. If there is none it reports false and empties the slot; a
-// damaged one is also discarded, and damage says what was wrong with it.
-func (s *Slot) Restore(key string) (restored bool, damage, err error) {
-	dir := s.store.sealedDir(key)
-	sealed, damage := readIndex(dir)
-	if errors.Is(damage, fs.ErrNotExist) {
-		return false, nil, s.Wipe()
-	}
-	if damage == nil {
-		damage = s.restoreFrom(dir, sealed)
-	}
-	if damage != nil {
-		discard(dir)
-		return false, damage, s.Wipe()
-	}
-	now := time.Now()
-	return true, nil, os.Chtimes(dir, now, now)
-}
-
-func (s *Slot) restoreFrom(dir string, sealed index) error {
-	view, err := readIndex(s.dir)
-	if err != nil || view.Seal != sealed.Seal || !stampsShowAllWrites(s.dir) {
-		view = index{Seal: sealed.Seal, Paths: sealed.Paths, Stamps: make([]stamp, len(sealed.Paths))}
-	}
-	position := make(map[string]int, len(sealed.Paths))
-	for i, path := range sealed.Paths {
-		position[path] = i
-	}
-	intact := make([]bool, len(sealed.Paths))
-	if err := walk(s.content(), "", func(path string, found stamp) (bool, error) {
-		i, known := position[path]
-		// A folder's times move with its content, which is judged by itself.
-		if known && (found == view.Stamps[i] || found.Mode.IsDir() && found.Mode == sealed.Stamps[i].Mode) {
-			intact[i] = true
-			return true, nil
+// list makes a new index of a slot's content, and opens up what a sandbox locked.
+func list(root nofollow.Dir) (x index, size int64, err error) {
+	top, err := root.Lstat(".")
+	x = index{seal: rand.Text(), paths: []string{"."}, stamps: []stamp{top}}
+	for i := 0; i < len(x.paths) && err == nil; i++ {
+		if size += x.stamps[i].Size; x.stamps[i].IsDir() {
+			err = x.addFolder(root, i)
 		}
-		return false, repo.RemoveTree(filepath.Join(s.content(), path))
-	}); err != nil {
+	}
+	return x, size, err
+}
+
+func (x *index) addFolder(root nofollow.Dir, position int) error {
+	folder := x.paths[position]
+	dir, err := root.Sub(folder)
+	if err != nil {
 		return err
 	}
-	for i, path := range sealed.Paths {
-		if intact[i] {
-			continue
+	defer dir.Close()
+	names, err := dir.Names(".")
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		found, err := dir.Lstat(name)
+		if needed := ownerAccess(found); err == nil && found.Perm()&needed != needed {
+			if err = dir.Chmod(name, found.Perm()|needed); err == nil {
+				found, err = dir.Lstat(name)
+			}
 		}
-		source := filepath.Join(dir, contentName, path)
-		if found, err := stampOf(source); err != nil || !found.Mode.IsDir() && found != sealed.Stamps[i] {
-			return fmt.Errorf("%w at %s", errDamaged, path)
-		}
-		if view.Stamps[i], err = copyEntry(source, filepath.Join(s.content(), path), sealed.Stamps[i]); err != nil {
+		switch name = path.Join(folder, name); {
+		case err != nil:
 			return err
+		case name != manifestName && (found.IsDir() || found.IsRegular() || found.IsLink()):
+			x.paths, x.stamps = append(x.paths, name), append(x.stamps, found)
+		default:
+			x.stamps[position].Size = -1 // The stamp must not vouch for a folder with more than is listed.
 		}
 	}
-	return view.write(s.dir)
+	return nil
 }
 
-// stampsShowAllWrites is false on tmpfs, where a write through a memory map
-// leaves the change time as it was.
-func stampsShowAllWrites(dir string) bool {
-	const tmpfsMagic = 0x01021994
-	var info unix.Statfs_t
-	return unix.Statfs(dir, &info) == nil && info.Type != tmpfsMagic
-}
+// manifestName is not copied as a file: each copy of a checkout needs its own.
+const manifestName = treeName + repo.ManifestSuffix
 
-// copyEntry copies one file, link or empty folder with its mode, owner and
-// modification time, which incremental builds go by.
-func copyEntry(source, target string, like stamp) (stamp, error) {
-	var err error
+func ownerAccess(found stamp) uint32 {
 	switch {
-	case like.Mode.IsDir():
-		err = errors.Join(os.Mkdir(target, 0o700), os.Chmod(target, like.Mode))
-	case like.Mode.IsRegular():
-		err = copyFile(source, target, like.Mode)
-	default:
-		var link string
-		if link, err = os.Readlink(source); err == nil {
-			err = os.Symlink(link, target)
-		}
+	case found.IsDir():
+		return 0o700
+	case found.IsRegular():
+		return 0o400
 	}
-	if err == nil && os.Geteuid() == 0 {
-		err = os.Lchown(target, int(like.UID), int(like.GID))
-	}
-	if err == nil {
-		mtime := unix.NsecToTimespec(like.Mtime)
-		err = unix.UtimesNanoAt(unix.AT_FDCWD, target, []unix.Timespec{mtime, mtime}, unix.AT_SYMLINK_NOFOLLOW)
-	}
-	if err != nil {
-		return stamp{}, err
-	}
-	return stampOf(target)
-}
-
-func copyFile(source, target string, mode fs.FileMode) error {
-	from, err := os.Open(source)
-	if err != nil {
-		return err
-	}
-	defer from.Close()
-	to, err := os.OpenFile(target, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(to, from) // copy_file_range, which shares blocks where the file system can
-	return errors.Join(err, to.Chmod(mode), to.Close())
+	return 0
 }

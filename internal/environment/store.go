@@ -14,6 +14,7 @@ import (
 
 	"drydock/internal/lockfile"
 	"drydock/internal/repo"
+	"drydock/internal/repo/nofollow"
 )
 
 // Store holds one project's slots and sealed environments.
@@ -58,7 +59,7 @@ func (s Store) Acquire(kind string) (*Slot, error) {
 }
 
 // Tree is the folder for the checkout.
-func (s *Slot) Tree() string { return filepath.Join(s.content(), "tree") }
+func (s *Slot) Tree() string { return filepath.Join(s.content(), treeName) }
 
 // Home is the folder for the sandbox's home.
 func (s *Slot) Home() string { return filepath.Join(s.content(), "home") }
@@ -87,6 +88,15 @@ func (s *Slot) WipeHome() error {
 	return os.Mkdir(s.Home(), 0o700)
 }
 
+func stampsShowAllWrites(path string) bool {
+	dir, err := nofollow.Open(path)
+	if err != nil {
+		return false
+	}
+	defer dir.Close()
+	return dir.StampsEveryWrite()
+}
+
 // Note is the text that SetNote last stored with the slot, out of a sandbox's reach.
 func (s *Slot) Note() string {
 	note, _ := os.ReadFile(filepath.Join(s.dir, notePath))
@@ -110,6 +120,7 @@ func (s *Slot) Release() {
 // The entries of a slot's or a sealed environment's folder.
 const (
 	contentName = "content"
+	treeName    = "tree"
 	indexName   = "index"
 	notePath    = contentName + "/note"
 	sizeName    = "size"

@@ -96,6 +96,16 @@ func discard(dir string) bool {
 	return remove(dir) == nil
 }
 
+// discardUnsealed removes what is left of a damaged environment, but not one that was sealed anew meanwhile.
+func discardUnsealed(dir string) {
+	if lock, err := lockfile.Try(dir + lockSuffix); err == nil {
+		defer lock.Release()
+		if _, err := os.Stat(filepath.Join(dir, indexName)); err != nil {
+			_ = remove(dir)
+		}
+	}
+}
+
 // remove takes the records first, so that a crash cannot leave them vouching for half a folder.
 func remove(dir string) error {
 	_ = os.Remove(filepath.Join(dir, indexName))

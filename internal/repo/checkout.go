@@ -72,15 +72,22 @@ func (r *Repo) Checkout(ctx context.Context, dir, commit string, options Checkou
 	if !strings.HasPrefix(m.key, c.ownerKey()) {
 		m = &manifest{}
 	}
+	c.manifest = m
+	s, err := c.survey(ctx, root)
+	if err != nil {
+		return nil, err
+	}
 	// The products outlast a change of program or settings: set-up counts on them.
-	c.manifest, m.exact = m, m.exact && m.key == c.key()
+	if m.key != c.key() || !outsideUnchanged(m.outside) {
+		m.outside, m.exact = nil, false
+	}
 	if !options.KeepProducts && len(m.leftOut) > 0 {
 		m.leftOut, m.exact = nil, false
 	}
-	if m.commit == commit && outsideUnchanged(m.outside) && c.untouched(ctx, root) {
+	if m.commit == commit && m.exact && c.untouched(root, s) {
 		return c, nil
 	}
-	if m, err = c.fill(ctx, root, commit); err != nil {
+	if m, err = c.fill(ctx, root, commit, s); err != nil {
 		return nil, err
 	}
 	return c, c.record(m)
@@ -93,19 +100,11 @@ func (c *Checkout) Dir() string { return c.dir }
 // A sandbox must mount them read-only at the same paths.
 func (c *Checkout) SharedDirs() []string { return slices.Clone(c.manifest.sharedDirs) }
 
-func (c *Checkout) manifestPath() string { return c.dir + ".manifest" }
+func (c *Checkout) manifestPath() string { return c.dir + ManifestSuffix }
 
 func (c *Checkout) ownerKey() string { return fmt.Sprintf("%q%v", c.repo.dir, c.owner) }
 
 func (c *Checkout) key() string { return c.ownerKey() + c.repo.cacheKey() }
-
-// known returns the files whose stat may stand for their content.
-func (c *Checkout) known(root nofollow.Dir) map[string]*entry {
-	if !root.StampsEveryWrite() {
-		return nil
-	}
-	return c.manifest.files()
-}
 
 func (c *Checkout) makeFolder() error {
 	info, err := os.Lstat(c.dir)
@@ -172,8 +171,8 @@ func (c *Checkout) record(m *manifest) error {
 	}
 	c.manifest = m
 	var newest int64
-	for _, e := range m.entries {
-		newest = max(newest, e.stat.Ctime)
+	for i := range m.entries {
+		newest = max(newest, m.entries[i].stat.Ctime)
 	}
 	deadline := time.Now().Add(time.Minute)
 	// A time far ahead means that the clock was set back, and no change can hit it.

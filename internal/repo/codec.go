@@ -6,6 +6,7 @@ import (
 	"hash/crc32"
 	"os"
 	"slices"
+	"unsafe"
 )
 
 // codec writes or reads the fields of a manifest or journal. JSON would mangle
@@ -29,13 +30,13 @@ func encodeChecked(fields func(*codec)) []byte {
 	return binary.LittleEndian.AppendUint32(c.data, checksum(c.data))
 }
 
-// decodeChecked sets no field unless data is whole.
+// decodeChecked sets no field unless data is whole. Texts share data, which must never change again.
 func decodeChecked(data []byte, fields func(*codec)) bool {
 	end := len(data) - crc32.Size
 	if end <= 0 || checksum(data[:end]) != binary.LittleEndian.Uint32(data[end:]) {
 		return false
 	}
-	fields(&codec{reading: true, data: data, strings: string(data)})
+	fields(&codec{reading: true, data: data, strings: unsafe.String(&data[0], len(data))})
 	return true
 }
 
@@ -53,6 +54,7 @@ func saveCache(path string, fields func(*codec)) error {
 	if err := os.WriteFile(temp, encodeChecked(fields), 0o600); err != nil {
 		return err
 	}
+	_ = os.Remove(path) // ext4 would write out at once a file that is renamed over another.
 	return os.Rename(temp, path)
 }
 
@@ -61,6 +63,13 @@ func (c *codec) layout(version uint32) bool {
 	found := version
 	c.small(&found)
 	return found == version
+}
+
+// expect makes room for about so many more bytes.
+func (c *codec) expect(size int) {
+	if !c.reading {
+		c.data = slices.Grow(c.data, size)
+	}
 }
 
 func (c *codec) small(v *uint32) {

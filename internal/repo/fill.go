@@ -1,80 +1,117 @@
 package repo
 
 import (
-	"bytes"
 	"context"
-	"errors"
-	"io"
-	"io/fs"
 	"maps"
 	"path"
 	"slices"
 	"strings"
-	"sync"
-	"time"
 
-	"drydock/internal/repo/gitrules"
 	"drydock/internal/repo/nofollow"
 	"drydock/internal/repo/object"
 )
 
-// filler turns whatever is in a checkout's folder into one commit.
+// filler turns whatever is in a checkout's folder into one commit. It knows of
+// nothing inside the folders that its survey passed over, but their rules.
 type filler struct {
 	*Checkout
 	root   nofollow.Dir
+	survey *survey
 	files  map[string]object.Entry
 	scopes *scopes
-	known  map[string]*entry
+	// known has the files whose stat may stand for their content.
+	known map[string]*entry
 	// folders has the folders of the commit, and ways those on the way to a product.
 	folders, ways map[string]bool
 	products      map[string]bool
 }
 
-func (c *Checkout) fill(ctx context.Context, root nofollow.Dir, commit string) (*manifest, error) {
-	began := time.Now()
-	listed, err := c.repo.listTree(commit, everyFolder)
+func (c *Checkout) fill(ctx context.Context, root nofollow.Dir, commit string, s *survey) (*manifest, error) {
+	f := &filler{Checkout: c, root: root, survey: s, folders: map[string]bool{}, ways: map[string]bool{}, products: map[string]bool{}}
+	m := &manifest{commit: commit, exact: true}
+	placed, err := f.plan(m)
 	if err != nil {
 		return nil, err
-	}
-	files := byPath(listed)
-	f := &filler{
-		Checkout: c, root: root, files: files, scopes: c.repo.scopesInTree(files), known: c.known(root),
-		folders: map[string]bool{}, ways: map[string]bool{}, products: map[string]bool{},
-	}
-	m := &manifest{commit: commit, exact: true, entries: make([]entry, 0, 2*len(listed))}
-	for _, file := range listed {
-		markFolders(f.folders, file.Path, true)
-		m.entries = append(m.entries, entry{Entry: file})
-	}
-	for _, product := range c.manifest.leftOut {
-		markFolders(f.ways, product, true)
-		f.products[product] = true
 	}
 	if err := f.prune(".", false); err != nil {
 		return nil, err
 	}
 	for _, folder := range slices.Sorted(maps.Keys(f.folders)) {
+		if s.passed[folder] {
+			continue
+		}
 		if err := c.mendFolder(root, folder); err != nil {
 			return nil, err
 		}
 	}
-	slices.SortFunc(m.entries, byFolder)
-	if err := statAll(ctx, root, m.entries, func(e *entry, now nofollow.Stat) error { e.stat = now; return nil }); err != nil {
-		return nil, err
-	}
-	if err := inParallel(ctx, m.entries, func(e *entry) error { return f.place(ctx, e) }); err != nil {
+	if err := inChunks(ctx, placed, 64, func(chunk []entry) error { return f.placeAll(ctx, chunk) }); err != nil {
 		return nil, err
 	}
 	if m.leftOut, err = f.dropStaleProducts(ctx); err != nil {
 		return nil, err
 	}
-	gitPaths, err := f.writeGitFolder(ctx, m, began)
+	if err := f.dropStaleWays(m.leftOut); err != nil {
+		return nil, err
+	}
+	gitPaths, err := f.writeGitFolder(ctx, m)
 	if err != nil {
 		return nil, err
 	}
-	m.outside = append(m.outside, f.scopes.watched()...)
+	m.outside = watchAlso(watchAlso(c.manifest.outside, m.outside), f.scopes.watched())
 	maps.Copy(f.folders, f.ways)
 	return m, f.watchAll(m, append(slices.AppendSeq(gitPaths, maps.Keys(f.folders)), "."))
+}
+
+// plan gives m the entries that carry over and those that are to be placed, and returns the latter.
+func (f *filler) plan(m *manifest) ([]entry, error) {
+	f.stirChanges(m.commit)
+	listed, err := f.repo.listTree(m.commit, func(dir string) bool {
+		f.folders[dir] = true
+		if _, calm := f.survey.calm[dir]; !calm {
+			return true
+		}
+		stat, _ := f.root.Lstat(dir)
+		return !f.survey.passOver(dir, stat)
+	})
+	if err != nil {
+		return nil, err
+	}
+	const roomForGit = 64
+	if m.entries, f.known = f.survey.split(len(listed) + len(f.folders) + roomForGit); !f.root.StampsEveryWrite() {
+		f.known = nil
+	}
+	f.files = byPath(listed)
+	f.scopes = f.repo.scopesInTree(f.files)
+	carried := len(m.entries)
+	for i := range carried {
+		if e := &m.entries[i]; e.Exists() && isRulesFile(e.Path) {
+			f.files[e.Path] = e.Entry
+		}
+	}
+	for _, file := range listed {
+		m.entries = append(m.entries, entry{Entry: file})
+	}
+	slices.SortFunc(m.entries[carried:], byFolder)
+	for _, product := range f.manifest.leftOut {
+		markFolders(f.ways, product, true)
+		f.products[product] = true
+	}
+	return m.entries[carried:], nil
+}
+
+// stirChanges keeps the survey from passing over a folder that is to change.
+func (f *filler) stirChanges(commit string) {
+	if len(f.manifest.outside) == 0 {
+		clear(f.survey.calm)
+		return
+	}
+	changes, err := f.repo.compare(f.manifest.commit, commit)
+	if err != nil || slices.ContainsFunc(changes, changesRules) { // The last commit may have been pruned.
+		clear(f.survey.calm)
+	}
+	for _, change := range changes {
+		f.survey.stir(change.Path)
+	}
 }
 
 func byFolder(a, b entry) int {
@@ -87,7 +124,11 @@ func byFolder(a, b entry) int {
 }
 
 func (f *filler) watchAll(m *manifest, paths []string) error {
+	before := len(m.entries)
 	for _, name := range paths {
+		if liesBelow(name, f.survey.passed) {
+			continue
+		}
 		stat, err := f.root.Lstat(name)
 		if err != nil {
 			return err
@@ -96,7 +137,7 @@ func (f *filler) watchAll(m *manifest, paths []string) error {
 			m.entries = append(m.entries, watch(name, stat))
 		}
 	}
-	slices.SortFunc(m.entries, byFolder)
+	slices.SortFunc(m.entries[before:], byFolder)
 	return nil
 }
 
@@ -108,7 +149,7 @@ func (f *filler) prune(dir string, inProduct bool) error {
 	}
 	for _, name := range names {
 		name = path.Join(dir, name)
-		if _, wanted := f.files[name]; wanted || name == gitFolderName {
+		if _, wanted := f.files[name]; wanted || name == gitFolderName || f.survey.passed[name] {
 			continue // place and writeGitFolder verify these.
 		}
 		product := inProduct || f.products[name]
@@ -161,6 +202,23 @@ func (f *filler) dropStaleProducts(ctx context.Context) (kept []string, err erro
 	return kept, nil
 }
 
+// dropStaleWays removes the folders that only led to products which are gone.
+func (f *filler) dropStaleWays(products []string) error {
+	needed := map[string]bool{}
+	for _, product := range products {
+		markFolders(needed, product, true)
+	}
+	for way := range f.ways {
+		if !needed[way] && !f.folders[way] && !f.files[way].Exists() {
+			if err := f.root.RemoveAll(way); err != nil {
+				return err
+			}
+		}
+	}
+	f.ways = needed
+	return nil
+}
+
 func (f *filler) leftOut(ctx context.Context, scopes *scopes, name string, isDir bool) (bool, error) {
 	for ; name != "."; name, isDir = path.Dir(name), true {
 		in, err := scopes.of(ctx, path.Dir(name))
@@ -172,108 +230,4 @@ func (f *filler) leftOut(ctx context.Context, scopes *scopes, name string, isDir
 		}
 	}
 	return false, nil
-}
-
-// place makes one file of the commit, given its present stat. One that is right already keeps its times.
-func (f *filler) place(ctx context.Context, e *entry) error {
-	conversion, err := f.scopes.conversion(ctx, e.Path, e.Mode)
-	if err != nil {
-		return err
-	}
-	e.conversion = conversion.Key()
-	if f.looksRight(e) {
-		if old := f.known[e.Path]; old != nil && *old == *e {
-			return nil
-		}
-		if same, err := f.hasContent(e, conversion); same || err != nil {
-			return err
-		}
-	}
-	if e.stat.Exists() {
-		if err := f.root.RemoveAll(e.Path); err != nil {
-			return err
-		}
-	}
-	err = f.repo.withWorkingForm(e.Entry, conversion, func(content io.Reader) error {
-		return f.create(f.root, e.Path, e.Mode, content)
-	})
-	if err == nil {
-		e.stat, err = f.root.Lstat(e.Path)
-	}
-	return err
-}
-
-func (f *filler) looksRight(e *entry) bool {
-	if e.stat.Links != 1 || !f.owns(e.stat) {
-		return false
-	}
-	return e.stat.Mode == e.Mode || e.stat.IsLink() && e.Mode == object.ModeLink
-}
-
-// hasContent compares a file that the manifest cannot vouch for.
-func (f *filler) hasContent(e *entry, conversion gitrules.Conversion) (same bool, err error) {
-	if e.Mode == object.ModeLink {
-		target, err := f.root.Readlink(e.Path)
-		return f.repo.objects.Format.ID("blob", []byte(target)) == e.ID, err
-	}
-	file, _, err := f.root.OpenFile(e.Path)
-	if err != nil {
-		return false, err
-	}
-	defer file.Close()
-	err = f.repo.withWorkingForm(e.Entry, conversion, func(content io.Reader) error {
-		want, got := f.repo.objects.Format.NewHash(), f.repo.objects.Format.NewHash()
-		size, err := io.Copy(want, content)
-		if err == nil && size == e.stat.Size {
-			_, err = io.Copy(got, file)
-			same = bytes.Equal(want.Sum(nil), got.Sum(nil))
-		}
-		return err
-	})
-	return same, err
-}
-
-// withWorkingForm passes on a blob as the working tree has it, as a stream if
-// it needs no conversion.
-func (r *Repo) withWorkingForm(file object.Entry, conversion gitrules.Conversion, use func(io.Reader) error) error {
-	blob, err := r.objects.Open("blob", file.ID)
-	if err != nil {
-		return err
-	}
-	defer blob.Close()
-	if conversion.Spares(blob.Head()) {
-		return use(blob)
-	}
-	stored, err := io.ReadAll(blob)
-	if err != nil {
-		return err
-	}
-	return use(bytes.NewReader(conversion.ToWorking(stored, file.ID)))
-}
-
-var copyBuffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
-
-// create makes a file or link of a checkout, from a mode of Git's.
-func (c *Checkout) create(root nofollow.Dir, name string, mode uint32, content io.Reader) error {
-	if mode == object.ModeLink {
-		target, err := io.ReadAll(content)
-		if err == nil {
-			err = root.Symlink(string(target), name)
-		}
-		if err != nil {
-			return err
-		}
-		return c.own(root, name)
-	}
-	file, err := root.Create(name, 0o600)
-	if err != nil {
-		return err
-	}
-	buffer := copyBuffers.Get().(*[32 << 10]byte)
-	_, err = io.CopyBuffer(struct{ io.Writer }{file}, content, buffer[:])
-	copyBuffers.Put(buffer)
-	if err := errors.Join(err, file.Chmod(fs.FileMode(mode).Perm()), file.Close()); err != nil {
-		return err
-	}
-	return c.own(root, name)
 }

@@ -23,7 +23,8 @@ const (
 // Git in the sandbox need not read those that match it.
 func (f *filler) encodeIndex(ctx context.Context, format object.Format, index []indexEntry, files map[string]*entry) ([]byte, error) {
 	version := uint32(2)
-	data := binary.BigEndian.AppendUint32([]byte("DIRC\x00\x00\x00\x00"), uint32(len(index)))
+	data := append(make([]byte, 0, 112*len(index)+64), "DIRC\x00\x00\x00\x00"...)
+	data = binary.BigEndian.AppendUint32(data, uint32(len(index)))
 	for _, e := range index {
 		var stat nofollow.Stat
 		if file := files[e.Path]; file != nil && file.ID == e.ID {
@@ -73,7 +74,7 @@ func (f *filler) keepSubmoduleFolder(dir string) error {
 func appendIndexEntry(data []byte, e indexEntry, stat nofollow.Stat) []byte {
 	const second = int64(time.Second)
 	start := len(data)
-	for _, field := range []int64{
+	for _, field := range [...]int64{
 		stat.Ctime / second, stat.Ctime % second, stat.Mtime / second, stat.Mtime % second,
 		0, int64(stat.Inode), int64(e.Mode), int64(stat.UID), int64(stat.GID), stat.Size,
 	} {

@@ -3,6 +3,7 @@ package repo
 import (
 	"cmp"
 	"context"
+	"slices"
 	"sync"
 
 	"drydock/internal/repo/nofollow"
@@ -29,32 +30,25 @@ func (c *Checkout) Harvest(ctx context.Context, options HarvestOptions) (string,
 	}
 	defer root.Close()
 	last := c.manifest
+	s, err := c.survey(ctx, root)
+	if err != nil {
+		return "", err
+	}
 	// Kept products are not watched, so they may hold what Keep wants or Write made.
-	if len(c.written) == 0 && (options.Keep == nil || len(last.leftOut) == 0) && c.untouched(ctx, root) {
+	if len(c.written) == 0 && (options.Keep == nil || len(last.leftOut) == 0) && c.untouched(root, s) {
 		return last.commit, nil
 	}
 
-	files, committed := last.files(), map[string]bool{}
-	for file := range files {
-		markFolders(committed, file, true)
-	}
-	w := &walker{root: root, scopes: c.repo.scopesOnDisk(root), keep: oneAtATime(options.Keep), inCheckout: true, committed: committed}
+	files, committed := last.files(), last.folders()
+	w := &walker{root: root, scopes: c.repo.scopesOnDisk(root), keep: oneAtATime(options.Keep), inCheckout: true, committed: committed, survey: s}
 	w.tracked = func(_ *scope, name string, isDir bool) bool {
 		return c.written[name] || isDir && committed[name] || !isDir && files[name] != nil
 	}
 	if err := w.walk(ctx); err != nil {
 		return "", err
 	}
-	batch := c.repo.objects.NewBatch()
-	defer batch.Discard()
-	if err := c.hashChosen(ctx, w, batch, files); err != nil {
-		return "", err
-	}
-	m := &manifest{leftOut: w.products, sharedDirs: last.sharedDirs, entries: w.entries}
-	if options.Keep != nil {
-		m.entries = withRefusedUnchanged(w.entries, files, options.Keep)
-	}
-	if m.commit, err = c.repo.commit(batch, treeOf(m.entries), last.commit, cmp.Or(options.Message, "Result")); err != nil {
+	m, err := c.commitFindings(ctx, w, options)
+	if err != nil {
 		return "", err
 	}
 	if err := c.record(m); err != nil {
@@ -62,6 +56,38 @@ func (c *Checkout) Harvest(ctx context.Context, options HarvestOptions) (string,
 	}
 	clear(c.written)
 	return m.commit, nil
+}
+
+func (c *Checkout) commitFindings(ctx context.Context, w *walker, options HarvestOptions) (*manifest, error) {
+	carried, others, err := w.carryOver()
+	if err != nil {
+		return nil, err
+	}
+	batch := c.repo.objects.NewBatch()
+	defer batch.Discard()
+	if err := c.hashChosen(ctx, w, batch, others); err != nil {
+		return nil, err
+	}
+	// A folder that was entered may hold what no commit takes. It gets no entry, so the next checkout enters it too.
+	found := make([]entry, 0, len(w.entries))
+	for _, e := range w.entries {
+		if w.survey.passed[e.Path] {
+			carried = append(carried, e)
+		} else if e.Exists() {
+			found = append(found, e)
+		}
+	}
+	if options.Keep != nil {
+		found = withRefusedUnchanged(found, others, options.Keep)
+		slices.SortFunc(found, byFolder)
+	}
+	last, changes := c.manifest, differences(others, found)
+	m := &manifest{leftOut: w.products, sharedDirs: last.sharedDirs, entries: append(carried, found...)}
+	if !slices.ContainsFunc(changes, changesRules) {
+		m.outside = last.outside
+	}
+	m.commit, err = c.repo.commitChanges(batch, last.commit, changes, last.commit, cmp.Or(options.Message, "Result"))
+	return m, err
 }
 
 func oneAtATime(keep func(string) bool) func(string) bool {

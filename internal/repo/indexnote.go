@@ -45,11 +45,10 @@ func noteOf(index []indexEntry) (note indexNote) {
 
 // noteIndex stores the note, if there is any, and returns the snapshot's message.
 func (u *userRepo) noteIndex(batch *object.Batch) (string, error) {
-	note := noteOf(u.index)
-	if len(note) == 0 {
+	if len(u.note) == 0 {
 		return folderMessage, nil
 	}
-	id, err := batch.Put("blob", encodeChecked(note.code))
+	id, err := batch.Put("blob", encodeChecked(u.note.code))
 	return notedMessage + id, err
 }
 

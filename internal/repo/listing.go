@@ -3,6 +3,8 @@ package repo
 import (
 	"context"
 	"io/fs"
+	"slices"
+	"strings"
 
 	"drydock/internal/repo/object"
 )
@@ -50,6 +52,7 @@ type sizedFile struct {
 
 func (l *fileList) code(c *codec) {
 	c.text(&l.commit)
+	c.expect(100 * len(l.files))
 	codeList(c, &l.files, func(file *sizedFile) {
 		c.text(&file.Path)
 		c.text(&file.ID)
@@ -58,24 +61,38 @@ func (l *fileList) code(c *codec) {
 	})
 }
 
+// relist opens only the files that differ from the commit that was listed before.
 func (r *Repo) relist(ctx context.Context, list *fileList, commit string) error {
-	entries, err := r.listTree(commit, everyFolder)
-	if err != nil {
-		return err
-	}
-	sizes := make(map[string]int64, len(list.files))
-	for _, file := range list.files {
-		sizes[file.ID] = file.size
-	}
-	*list = fileList{commit, make([]sizedFile, len(entries))}
-	for i, entry := range entries {
-		list.files[i].Entry = entry
-	}
-	return inParallel(ctx, list.files, func(file *sizedFile) error {
-		if size, known := sizes[file.ID]; known {
-			file.size = size
-			return nil
+	changes, err := r.compare(list.commit, commit)
+	if err != nil { // There was none, or it was pruned.
+		tree, err := r.treeID(commit)
+		if err != nil {
+			return err
 		}
+		if changes, err = r.objects.Compare("", tree, checkName); err != nil {
+			return err
+		}
+		list.files = nil
+	}
+	old, files := list.files, make([]sizedFile, 0, len(list.files)+len(changes))
+	for _, change := range changes {
+		before, found := slices.BinarySearchFunc(old, change.Path, func(f sizedFile, name string) int { return strings.Compare(f.Path, name) })
+		if files, old = append(files, old[:before]...), old[before:]; found {
+			old = old[1:]
+		}
+		if change.New.Exists() {
+			files = append(files, sizedFile{change.New, -1})
+		}
+	}
+	*list = fileList{commit, append(files, old...)}
+	var unsized []*sizedFile
+	for i := range list.files {
+		if list.files[i].size < 0 {
+			unsized = append(unsized, &list.files[i])
+		}
+	}
+	return inParallel(ctx, unsized, func(item **sizedFile) error {
+		file := *item
 		blob, err := r.objects.Open("blob", file.ID)
 		if err != nil {
 			return err

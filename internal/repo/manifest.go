@@ -1,6 +1,8 @@
 package repo
 
 import (
+	"slices"
+
 	"drydock/internal/repo/nofollow"
 	"drydock/internal/repo/object"
 )
@@ -19,9 +21,11 @@ type manifest struct {
 	// leftOut lists a project's withheld files, or a checkout's products.
 	leftOut    []string
 	sharedDirs []string
-	// outside has the files that the rules came from, by absolute path.
+	// outside has the files that the rules came from, by absolute path. It is
+	// empty if the entries were not all made under the rules of the commit.
 	outside []entry
-	// entries has the files and folders, those of one folder side by side.
+	// entries has the files and folders, those of one folder side by side. A folder
+	// of a checkout is listed only if all that it held is listed, or is in leftOut.
 	entries []entry
 }
 
@@ -48,18 +52,19 @@ func (m *manifest) files() map[string]*entry {
 	return files
 }
 
-func treeOf(entries []entry) []object.Entry {
-	files := make([]object.Entry, 0, len(entries))
-	for _, e := range entries {
-		if e.ID != "" {
-			files = append(files, e.Entry)
+// folders returns the folders of the commit.
+func (m *manifest) folders() map[string]bool {
+	folders := map[string]bool{}
+	for _, run := range runsByFolder(m.entries) {
+		if slices.ContainsFunc(run, func(e entry) bool { return e.Exists() }) {
+			markFolders(folders, run[0].Path, true)
 		}
 	}
-	return files
+	return folders
 }
 
 // manifestLayout changes with the fields, so that an older manifest reads as empty.
-const manifestLayout = 0xffff0002
+const manifestLayout = 0xffff0003
 
 // code lays out the fields once, for both directions.
 func (m *manifest) code(c *codec) {
@@ -73,22 +78,24 @@ func (m *manifest) code(c *codec) {
 	c.flag(&m.exact)
 	codeList(c, &m.leftOut, c.text)
 	codeList(c, &m.sharedDirs, c.text)
-	codeEntry := func(e *entry) {
-		c.text(&e.Path)
-		c.text(&e.ID)
-		c.text(&e.conversion)
-		c.small(&e.Mode)
-		c.small(&e.stat.Mode)
-		c.small(&e.stat.Links)
-		c.small(&e.stat.UID)
-		c.small(&e.stat.GID)
-		codeWide(c, &e.stat.Size)
-		codeWide(c, &e.stat.Mtime)
-		codeWide(c, &e.stat.Ctime)
-		codeWide(c, &e.stat.Inode)
-	}
-	codeList(c, &m.outside, codeEntry)
-	codeList(c, &m.entries, codeEntry)
+	codeList(c, &m.outside, c.entry)
+	c.expect(160 * len(m.entries))
+	codeList(c, &m.entries, c.entry)
+}
+
+func (c *codec) entry(e *entry) {
+	c.text(&e.Path)
+	c.text(&e.ID)
+	c.text(&e.conversion)
+	c.small(&e.Mode)
+	c.small(&e.stat.Mode)
+	c.small(&e.stat.Links)
+	c.small(&e.stat.UID)
+	c.small(&e.stat.GID)
+	codeWide(c, &e.stat.Size)
+	codeWide(c, &e.stat.Mtime)
+	codeWide(c, &e.stat.Ctime)
+	codeWide(c, &e.stat.Inode)
 }
 
 // loadManifest returns an empty manifest for a missing or damaged file.

@@ -151,6 +151,20 @@ func (r *Repo) commit(batch *object.Batch, files []object.Entry, parent, message
 	return r.commitTree(batch, tree, parent, message)
 }
 
+// commitChanges stores a commit with the files of like, which may be "" for none, changed.
+func (r *Repo) commitChanges(batch *object.Batch, like string, changes []object.Change, parent, message string) (_ string, err error) {
+	var tree string
+	if like != "" {
+		if tree, err = r.treeID(like); err != nil {
+			return "", err
+		}
+	}
+	if tree, err = batch.Edit(tree, changes); err != nil {
+		return "", err
+	}
+	return r.commitTree(batch, tree, parent, message)
+}
+
 // commitTree returns the parent itself if that has the tree already.
 func (r *Repo) commitTree(batch *object.Batch, tree, parent, message string) (string, error) {
 	if parent != "" {
@@ -179,24 +193,29 @@ func (r *Repo) keepCommit(batch *object.Batch, c object.Commit) (string, error) 
 	if err != nil {
 		return "", err
 	}
-	if err := batch.Flush(); err != nil {
-		return "", err
-	}
 	ref := r.path("git", "refs", "drydock", id)
 	if _, err := os.Stat(ref); err == nil {
-		return id, nil
+		return id, batch.Flush()
 	}
-	return id, r.writeDurably(ref, []byte(id+"\n"))
+	return id, r.writeDurablyAfter(batch.Flush, ref, []byte(id+"\n"))
 }
 
 // writeDurably replaces a file of the store in a way that survives power loss.
 func (r *Repo) writeDurably(path string, content []byte) error {
+	return r.writeDurablyAfter(func() error { return nil }, path, content)
+}
+
+// writeDurablyAfter lets the file appear only once first has succeeded. It
+// prepares it meanwhile, so that both can share a flush of the disk.
+func (r *Repo) writeDurablyAfter(first func() error, path string, content []byte) error {
 	temp := r.path("tmp", rand.Text())
 	defer os.Remove(temp)
 	if err := os.WriteFile(temp, content, 0o600); err != nil {
 		return err
 	}
-	if err := syncPath(temp); err != nil {
+	synced := make(chan error, 1)
+	go func() { synced <- syncPath(temp) }()
+	if err := errors.Join(first(), <-synced); err != nil {
 		return err
 	}
 	if err := os.Rename(temp, path); err != nil {

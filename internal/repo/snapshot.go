@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"path"
+	"slices"
 	"time"
 
 	"drydock/internal/repo/nofollow"
@@ -63,8 +64,14 @@ func (r *Repo) Snapshot(ctx context.Context, options SnapshotOptions) (Snapshot,
 	if !r.objects.Has(m.commit) {
 		m = &manifest{}
 	}
-	if m.key != r.cacheKey() || !outsideUnchanged(m.outside) || !unchanged(ctx, root, m.entries, noExcuse) {
-		if m, err = r.snapshotFolder(ctx, root, batch, m); err != nil {
+	s, surveyed := blindSurvey(m), m.key == r.cacheKey() && outsideUnchanged(m.outside)
+	if surveyed {
+		if s, err = takeSurvey(ctx, root, m); err != nil {
+			return Snapshot{}, err
+		}
+	}
+	if !surveyed || len(s.changed) > 0 {
+		if m, err = r.snapshotFolder(ctx, root, batch, s, surveyed); err != nil {
 			return Snapshot{}, err
 		}
 		_ = m.save(r.path("snapshot.manifest")) // Only a cache.
@@ -73,20 +80,27 @@ func (r *Repo) Snapshot(ctx context.Context, options SnapshotOptions) (Snapshot,
 	return Snapshot{Commit: m.commit, InGit: m.inGit, Head: m.head, Withheld: m.leftOut}, nil
 }
 
-func (r *Repo) snapshotFolder(ctx context.Context, root nofollow.Dir, batch *object.Batch, last *manifest) (*manifest, error) {
-	began := time.Now()
+// snapshotFolder is told by surveyed that nothing outside the folder has changed.
+func (r *Repo) snapshotFolder(ctx context.Context, root nofollow.Dir, batch *object.Batch, s *survey, surveyed bool) (*manifest, error) {
+	began, last := time.Now(), s.last
 	scopes := r.scopesOnDisk(root)
 	m := &manifest{key: r.cacheKey()}
-	if err := r.noteHead(ctx, scopes, m, began); err != nil {
+	if surveyed {
+		m.inGit, m.head, m.outside = last.inGit, last.head, last.outside
+	} else if err := r.noteHead(ctx, scopes, m, began); err != nil {
 		return nil, err
 	}
-	w := &walker{root: root, scopes: scopes, tracked: trackedByUser}
+	w := &walker{root: root, scopes: scopes, tracked: trackedByUser, survey: s, knownRules: s.unchangedRules()}
 	if err := w.walk(ctx); err != nil {
 		return nil, err
 	}
-	h := &hasher{root: root, scopes: scopes, batch: batch, known: last.files()}
+	carried, others, err := w.carryOver()
+	if err != nil {
+		return nil, err
+	}
+	h := &hasher{root: root, scopes: scopes, batch: batch, known: others}
 	h.previous = func(file string, raw []byte) ([]byte, error) { return r.indexedVersion(ctx, scopes, file, raw) }
-	err := inParallel(ctx, w.entries, func(e *entry) error {
+	err = inParallel(ctx, w.entries, func(e *entry) error {
 		if e.Mode == 0 {
 			return nil
 		}
@@ -98,8 +112,10 @@ func (r *Repo) snapshotFolder(ctx context.Context, root nofollow.Dir, batch *obj
 	if err != nil {
 		return nil, err
 	}
-	m.leftOut, m.outside, m.entries = w.secrets, append(m.outside, scopes.watched()...), w.entries
-	distrustRecent(m.entries, began)
+	distrustRecent(w.entries, began)
+	m.entries, m.outside = append(carried, w.entries...), watchAlso(m.outside, scopes.watched())
+	m.leftOut = append(slices.DeleteFunc(last.leftOut, func(file string) bool { return !liesBelow(file, s.passed) }), w.secrets...)
+	slices.Sort(m.leftOut)
 	top, err := scopes.of(ctx, ".")
 	if err != nil {
 		return nil, err
@@ -108,7 +124,7 @@ func (r *Repo) snapshotFolder(ctx context.Context, root nofollow.Dir, batch *obj
 	if err != nil {
 		return nil, err
 	}
-	m.commit, err = r.commit(batch, treeOf(m.entries), "", message)
+	m.commit, err = r.commitChanges(batch, last.commit, differences(others, w.entries), "", message)
 	return m, err
 }
 

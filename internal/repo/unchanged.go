@@ -5,10 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path"
 	"runtime"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -27,61 +25,15 @@ func outsideUnchanged(watched []entry) bool {
 	return !slices.ContainsFunc(watched, func(e entry) bool { return nofollow.StatPath(e.Path) != e.stat })
 }
 
-var errChanged = errors.New("changed")
-
-// excuser says whether an entry whose stat has changed may still pass.
-type excuser func(e *entry, now nofollow.Stat) bool
-
-func noExcuse(*entry, nofollow.Stat) bool { return false }
-
-// unchanged reports whether every entry is as it was. It lists no folder, since
-// a name that comes or goes changes the folder's own stat.
-func unchanged(ctx context.Context, root nofollow.Dir, entries []entry, excused excuser) bool {
-	return len(entries) > 0 && statAll(ctx, root, entries, func(e *entry, now nofollow.Stat) error {
-		if now != e.stat && !excused(e, now) {
-			return errChanged
-		}
-		return nil
-	}) == nil
-}
-
-// statAll passes on each entry's present stat. It opens a folder only once for
-// entries that are side by side.
-func statAll(ctx context.Context, root nofollow.Dir, entries []entry, use func(*entry, nofollow.Stat) error) error {
-	return inChunks(ctx, entries, 512, func(chunk []entry) error {
-		for len(chunk) > 0 {
-			count, err := statFolder(root, chunk, use)
-			if err != nil {
-				return err
-			}
-			chunk = chunk[count:]
-		}
-		return nil
-	})
-}
-
-// statFolder takes the leading entries that share a folder, and counts them.
-func statFolder(root nofollow.Dir, entries []entry, use func(*entry, nofollow.Stat) error) (int, error) {
-	prefix, _ := path.Split(entries[0].Path)
-	dir, err := root.Peek(prefix + ".")
-	if err != nil {
-		return 0, err
-	}
-	defer dir.Close()
-	for i := range entries {
-		name, inside := strings.CutPrefix(entries[i].Path, prefix)
-		if !inside || strings.Contains(name, "/") {
-			return i, nil
-		}
-		stat, err := dir.Lstat(name)
-		if err == nil {
-			err = use(&entries[i], stat)
-		}
-		if err != nil {
-			return 0, err
+// watchAlso adds the entries that are not watched just so already.
+func watchAlso(watched, more []entry) []entry {
+	watched = slices.Clone(watched)
+	for _, e := range more {
+		if !slices.Contains(watched, e) {
+			watched = append(watched, e)
 		}
 	}
-	return len(entries), nil
+	return watched
 }
 
 // inChunks works through items on all processors, and stops at the first error.

@@ -36,6 +36,7 @@ type userRepo struct {
 	above *gitrules.Rules
 
 	index []indexEntry
+	note  indexNote
 	// tracked has the index by path, and nil for each folder on the way.
 	tracked map[string]*indexEntry
 	// watched has every file that this was read from.
@@ -55,7 +56,33 @@ func (r *Repo) userRepoAt(ctx context.Context, dir string) (*userRepo, error) {
 		return u, nil
 	}
 	began := time.Now()
-	u = &userRepo{format: object.SHA1, trustsMode: true}
+	u, err := r.loadUser(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	if u.gitDir != "" {
+		u.tracked = make(map[string]*indexEntry, len(u.index)+len(u.index)/8)
+		for i, e := range u.index {
+			markFolders(u.tracked, e.Path, nil)
+			u.tracked[e.Path] = &u.index[i]
+		}
+		u.readRulesAbove()
+	}
+	distrustRecent(u.watched, began)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.users[dir] = u
+	return u, nil
+}
+
+func (r *Repo) loadUser(ctx context.Context, dir string) (*userRepo, error) {
+	if dir == r.project {
+		if u := r.cachedUser(); u != nil {
+			return u, nil
+		}
+	}
+	began := time.Now()
+	u := &userRepo{format: object.SHA1, trustsMode: true}
 	u.discover(dir, dir == r.project)
 	if err := r.readConfig(ctx, u); err != nil {
 		return nil, err
@@ -64,12 +91,10 @@ func (r *Repo) userRepoAt(ctx context.Context, dir string) (*userRepo, error) {
 		if err := r.readIndex(ctx, u); err != nil {
 			return nil, err
 		}
-		u.readRulesAbove()
 	}
-	distrustRecent(u.watched, began)
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.users[dir] = u
+	if distrustRecent(u.watched, began); dir == r.project {
+		r.cacheUser(u)
+	}
 	return u, nil
 }
 

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path"
 	"path/filepath"
 	"strings"
 
@@ -107,21 +106,17 @@ func (r *Repo) readIndex(ctx context.Context, u *userRepo) error {
 			u.index = append(u.index, e)
 		}
 	}
-	u.tracked = make(map[string]*indexEntry, len(u.index))
-	for i, e := range u.index {
-		markFolders(u.tracked, e.Path, nil)
-		u.tracked[e.Path] = &u.index[i]
-	}
+	u.note = noteOf(u.index)
 	return nil
 }
 
 // markFolders adds the folders on the way to a file, where they are missing.
 func markFolders[T any](paths map[string]T, file string, mark T) {
-	for dir := path.Dir(file); dir != "." && dir != "/"; dir = path.Dir(dir) {
-		if _, known := paths[dir]; known {
+	for end := strings.LastIndexByte(file, '/'); end > 0; end = strings.LastIndexByte(file[:end], '/') {
+		if _, known := paths[file[:end]]; known || file[:end] == "." {
 			return
 		}
-		paths[dir] = mark
+		paths[file[:end]] = mark
 	}
 }
 

@@ -32,6 +32,11 @@ type walker struct {
 	// the way are mended. committed has the folders of its commit.
 	inCheckout bool
 	committed  map[string]bool
+	// survey tells which folders need not be entered.
+	survey *survey
+	// knownRules, if set, has the files of rules that the survey's manifest went by.
+	// Below any other, or in a nested repository, nothing is passed over.
+	knownRules map[string]bool
 
 	tally tally
 	store nofollow.Stat
@@ -57,6 +62,8 @@ type place struct {
 	dependency bool
 	// product marks a folder that is listed as a product already, or lies in one.
 	product bool
+	// newRules marks a folder whose rules may differ from those of the last walk.
+	newRules bool
 }
 
 func (w *walker) walk(ctx context.Context) error {
@@ -126,6 +133,11 @@ func (w *walker) list(ctx context.Context, at place) (findings, []place, error) 
 		return findings{}, nil, err
 	}
 	l.ignored = l.ignored && l.scope.inner != "" // A submodule has its own rules.
+	if w.knownRules != nil && !l.newRules {
+		l.newRules = l.scope.inner == "" && at.path != "." || slices.ContainsFunc(names, func(name string) bool {
+			return isRulesFile(name) && !w.knownRules[path.Join(at.path, name)]
+		})
+	}
 	for _, name := range names {
 		if policy.IsGitFolder(name) || l.scope.holdsGitData(name) {
 			continue
@@ -158,7 +170,7 @@ func (w *walker) chooseFile(l *listing, name string, stat nofollow.Stat) error {
 		}
 	}
 	if !chosen || w.keep != nil && !w.keep(file) {
-		if name == ignoreFile || name == attributesFile {
+		if isRulesFile(name) {
 			l.entries = append(l.entries, watch(file, stat))
 		}
 		return nil
@@ -168,7 +180,7 @@ func (w *walker) chooseFile(l *listing, name string, stat nofollow.Stat) error {
 }
 
 func (w *walker) chooseFolder(l *listing, name string, stat nofollow.Stat) error {
-	next := place{path: path.Join(l.path, name), dependency: l.dependency, product: l.product}
+	next := place{path: path.Join(l.path, name), dependency: l.dependency, product: l.product, newRules: l.newRules}
 	next.ignored = l.ignored || l.scope.Ignores(name, true)
 	tracked := w.tracked(l.scope, next.path, true)
 	enter := tracked || !next.ignored || w.keep != nil
@@ -194,8 +206,23 @@ func (w *walker) chooseFolder(l *listing, name string, stat nofollow.Stat) error
 		return fault.Usage("state_in_project", "Drydock's own state is inside the project, in %q", next.path).
 			WithFix("Set DRYDOCK_HOME to a folder outside the project, or list it in .gitignore.")
 	}
-	l.below = append(l.below, next)
+	if next.newRules || !w.survey.passOver(next.path, stat) {
+		l.below = append(l.below, next)
+	}
 	return w.admit(next.path, 0)
+}
+
+// carryOver returns what the survey's split does, having counted it against the limits.
+func (w *walker) carryOver() (carried []entry, others map[string]*entry, err error) {
+	carried, others = w.survey.split(len(w.entries))
+	for i := 0; i < len(carried) && err == nil; i++ {
+		if e := &carried[i]; e.Exists() {
+			err = w.tally.add(e.Path, e.stat.Size)
+		} else if e.stat.IsDir() {
+			err = w.tally.add(e.Path, 0)
+		}
+	}
+	return carried, others, err
 }
 
 func (w *walker) admit(file string, size int64) error {

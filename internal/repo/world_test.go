@@ -113,6 +113,9 @@ func (w *world) initGit(dir string) {
 // reopen is what the next command does.
 func (w *world) reopen() {
 	w.Helper()
+	if w.Repo != nil {
+		w.Close()
+	}
 	var err error
 	w.Repo, err = Open(ctx, w.store, w.project)
 	w.ok(err)

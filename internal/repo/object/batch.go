@@ -21,8 +21,7 @@ import (
 // Batch adds objects to a store, from any number of goroutines. They get their
 // names only once they are on disk, so a crash never leaves a torn object.
 type Batch struct {
-	store   Store
-	writers sync.Pool
+	store Store
 
 	mu      sync.Mutex
 	pending map[string]string // temporary names, by id
@@ -30,9 +29,7 @@ type Batch struct {
 
 // NewBatch starts a batch, which must end with Discard.
 func (s Store) NewBatch() *Batch {
-	b := &Batch{store: s, pending: map[string]string{}}
-	b.writers.New = func() any { return newDeflater() }
-	return b
+	return &Batch{store: s, pending: map[string]string{}}
 }
 
 // Put adds an object.
@@ -52,9 +49,9 @@ func (b *Batch) PutStream(kind string, size int64, r io.Reader) (string, error) 
 	}
 	h := b.store.Format.NewHash()
 	h.Write(header(kind, size))
-	d := b.writers.Get().(*deflater)
+	d := deflaters.Get().(*deflater)
 	err = errors.Join(d.encode(f, kind, size, io.TeeReader(r, h)), f.Close())
-	b.writers.Put(d)
+	deflaters.Put(d)
 	id := hex.EncodeToString(h.Sum(nil))
 	if err != nil || b.store.Has(id) || !b.claim(id, name) {
 		_ = os.Remove(f.Name())
@@ -135,7 +132,9 @@ func (b *Batch) Discard() {
 // Encode returns the bytes of a loose object's file.
 func Encode(kind string, content []byte) []byte {
 	var encoded bytes.Buffer
-	_ = newDeflater().encode(&encoded, kind, int64(len(content)), bytes.NewReader(content)) // Memory does not fail.
+	d := deflaters.Get().(*deflater)
+	defer deflaters.Put(d)
+	_ = d.encode(&encoded, kind, int64(len(content)), bytes.NewReader(content)) // Memory does not fail.
 	return encoded.Bytes()
 }
 
@@ -145,6 +144,8 @@ type deflater struct {
 	compressor *zlib.Writer
 	scratch    []byte
 }
+
+var deflaters = sync.Pool{New: func() any { return newDeflater() }}
 
 func newDeflater() *deflater {
 	compressor, _ := zlib.NewWriterLevel(nil, zlib.BestSpeed) // The level is valid.
