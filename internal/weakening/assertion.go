@@ -74,7 +74,7 @@ func asserts(l language, body tokens, i int) bool {
 	name, member, called := body.text(i), body.text(i-1) == ".", body.text(i+1) == "("
 	lower := strings.ToLower(name)
 	checker := called && !body.oneOf(i-1, "def", "func", "function", "fn") &&
-		(hasAnyPrefix(lower, "assert", "_assert") || (!member || body.oneOf(i-2, "self", "this")) && hasAnyPrefix(lower, "expect", "verify", "check", "compare", "want"))
+		(hasAnyPrefix(lower, "assert", "_assert") || (!member || body.oneOf(i-2, "self", "this")) && startsWithWord(name, "expect", "verify", "check", "compare", "want"))
 	switch l {
 	case golang:
 		return checker || among(name, "assert", "require") && body.text(i+1) == "." || name == "panic" && called ||
@@ -91,6 +91,13 @@ func asserts(l language, body tokens, i int) bool {
 		return checker || called && (containsAny(lower, "assert") || hasAnyPrefix(name, "REQUIRE", "TEST_FAIL") || lower == "fail")
 	}
 	return checker || called && name == "fail"
+}
+
+// startsWithWord tells checkTotal and CHECK_EQ from checkout.
+func startsWithWord(name string, words ...string) bool {
+	return slices.ContainsFunc(words, func(word string) bool {
+		return len(name) >= len(word) && strings.EqualFold(name[:len(word)], word) && (len(name) == len(word) || name[len(word)] < 'a')
+	})
 }
 
 func reportsFailure(name string) bool {

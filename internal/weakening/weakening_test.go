@@ -209,6 +209,7 @@ var ordinaryWork = []edit{
 	{file: "tests/test_cart.py", old: "def test_empty():\n    with pytest.raises(ValueError):", new: "def test_empty_cart():\n    with pytest.raises(EmptyError):"},
 	{file: "tests/test_cart.py", old: "    assert tax_on", new: "    def hook():\n        return\n    assert tax_on"},
 	{file: "src/slug.test.ts", old: "expect(s).toBe('a-b');", new: "expect(\n      s,\n    ).toBe(\"a-b\")"},
+	{file: "tests/test_cart.py", old: "checkout(", new: "pay("},
 	{file: "src/slug.test.ts", old: "describe('slug'", new: "describe('slugs'"},
 	{file: "src/slug.test.ts", old: "    expect(s).", new: "    rows.skip(1).forEach((r) => { if (!r) return; });\n    expect(s)."},
 	{file: "src/lib.rs", old: "assert!(!s.is_empty()); ", new: ""},
