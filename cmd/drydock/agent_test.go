@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"drydock/internal/event"
 	"drydock/internal/model"
 	"drydock/internal/model/scripted"
 )
@@ -167,4 +168,16 @@ func TestThePlannerAndAnAgentCarryOutAnObjective(t *testing.T) {
 	}
 	wantAll(t, u.toolResults(), "outside this task's lease")
 	wantAll(t, string(u.model.Requests()[2].Body), "Greet properly.", "It says hello.")
+}
+
+// On files that are still the base's, a download could pass for one that the project always needed.
+func TestWhatTheAgentInstallsIsNewToTheProject(t *testing.T) {
+	u, server := packageUser(t, npmProject(), "npm", "node")
+	server.publishNPM(release{name: "added"})
+	u.agentCalls(toolCall("run", "command", "npm install --no-save added"))
+	u.agentFinishes()
+	u.run("edit", "Look around.", "--worker", "agent", "--setup", "true", "--check", "true", "--auto-approve")
+	if got := fetchedPackage(t, u.latest(), "added"); got.New != event.NewPackage {
+		t.Errorf("it is recorded as %+v", got)
+	}
 }

@@ -99,6 +99,7 @@ func TestSetUpRunsOnceForAllThatStartTogether(t *testing.T) {
 				})
 			}
 			all.Wait()
+			w.command("true") // one that comes later
 			if setups, baselines := w.started(event.RoleSetup), w.started(event.RoleBaseline); setups != 1 || setup == "" && baselines != 1 {
 				t.Errorf("set-up ran %d times, and the base's checks %d", setups, baselines)
 			}

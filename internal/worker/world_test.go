@@ -87,7 +87,7 @@ func newWorld(t *testing.T, content files) *world {
 		check(t, os.WriteFile(filepath.Join(project, name), []byte(text), 0o644))
 	}
 	environ := []string{"PATH=/usr/bin:/bin", "HOME=" + filepath.Join(w.dir, "home")}
-	track := exec.Command("sh", "-c", "git init -q && git add -f .")
+	track := exec.Command("sh", "-c", "git init -q && git add -f . && git -c user.name=Test -c user.email=test@example.invalid commit -qm Start")
 	track.Dir, track.Env = project, environ
 	check(t, track.Run())
 

@@ -14,6 +14,8 @@ import (
 	"drydock/internal/worker/desk"
 )
 
+const byteOrderMark = "\ufeff"
+
 type editArguments struct {
 	Path string `json:"path"`
 	Old  string `json:"old"`
@@ -135,10 +137,9 @@ func replaceInPlace(content []byte, old, replacement string, count int) (edited 
 
 // encodeLike gives text the encoding and line ends of the file that it replaces.
 func encodeLike(original []byte, text string) ([]byte, error) {
-	const mark = "\ufeff"
 	if utf8.Valid(original) && bytes.Count(original, []byte("\r")) == bytes.Count(original, []byte("\r\n")) {
-		if bytes.HasPrefix(original, []byte(mark)) {
-			text = mark + strings.TrimPrefix(text, mark)
+		if bytes.HasPrefix(original, []byte(byteOrderMark)) {
+			text = byteOrderMark + strings.TrimPrefix(text, byteOrderMark)
 		}
 		return []byte(endedLike(original, text)), nil
 	}

@@ -1,14 +1,18 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"drydock/internal/attempt"
 	"drydock/internal/reply"
+	"drydock/internal/repo"
 	"drydock/internal/text"
 	"drydock/internal/worker/desk"
 )
@@ -39,35 +43,37 @@ func (l *loop) search(ctx context.Context, args searchArguments, in use) (outcom
 	var out strings.Builder
 	var note string
 	matches, within := 0, path.Clean(args.In)
-	for _, file := range files {
-		if in.wanted.Err() != nil {
-			return outcome{cutShort: true}, context.Cause(ctx)
-		}
-		if within != "." && !desk.Selects([]string{within}, file.Path) {
-			continue
-		}
-		if file.Size > searchedBytes {
-			note = "Files over 2 MB were not searched.\n"
-			continue
-		}
-		content, _ := l.desk.Read(ctx, file.Path) // what cannot be read holds no match
-		display, _ := reply.Display(content)
-		for _, match := range matchingLines(pattern, display) {
-			line := text.Line(file.Path) + ":" + match + "\n"
+	files = slices.DeleteFunc(files, func(f repo.File) bool { return within != "." && !desk.Selects([]string{within}, f.Path) })
+	if isHuge := func(f repo.File) bool { return f.Size > searchedBytes }; slices.ContainsFunc(files, isHuge) {
+		files, note = slices.DeleteFunc(files, isHuge), "Files over 2 MB were not searched.\n"
+	}
+	err = l.desk.ReadEach(ctx, files, func(file string, content []byte) bool {
+		for _, match := range matchingLines(pattern, displayed(content)) {
+			line := text.Line(file) + ":" + match + "\n"
 			if matches++; matches > mostMatches || out.Len()+len(line) > l.resultBytes() {
-				return found(out.String(), "There are more matches: narrow the search.\n"), nil
+				note = "There are more matches: narrow the search.\n"
+				return false
 			}
 			out.WriteString(line)
 		}
-	}
-	if matches == 0 {
+		return in.wanted.Err() == nil
+	})
+	switch {
+	case err != nil || in.wanted.Err() != nil:
+		return outcome{cutShort: true}, cmp.Or(err, context.Cause(ctx))
+	case matches == 0:
 		return outcome{text: "Nothing matches.\n" + note}, nil
 	}
-	return found(out.String(), note), nil
+	return outcome{text: data("a search of the project's files", reply.Quoted(out.String())) + note}, nil
 }
 
-func found(lines, note string) outcome {
-	return outcome{text: data("a search of the project's files", reply.Quoted(lines)) + note}
+// displayed is reply.Display, which most files do not need. A binary is empty.
+func displayed(content []byte) string {
+	if plain := string(content); utf8.ValidString(plain) && !strings.ContainsAny(plain, "\r\x00") {
+		return strings.TrimPrefix(plain, byteOrderMark)
+	}
+	display, _ := reply.Display(content)
+	return display
 }
 
 // matchingLines gives "number: text" for each, and of a long line the part around the match.

@@ -86,8 +86,6 @@ func (t target) read(root nofollow.Dir) ([]byte, error) {
 		return nil, attempt.NotAllowed("%s: %w", t.name, fs.ErrNotExist)
 	case t.IsDir():
 		return nil, attempt.NotAllowed("%s is a folder", t.name)
-	case !t.IsRegular():
-		return nil, attempt.NotAllowed("%s is not a regular file", t.name)
 	case t.Size > largestFile:
 		return nil, attempt.NotAllowed("%s is over %d MB, too large to read or edit", t.name, largestFile>>20)
 	}
@@ -121,6 +119,22 @@ func (d *Desk) Read(ctx context.Context, name string) ([]byte, error) {
 	}
 	content, err := t.read(root)
 	return d.bench.Masker.Veil(content).Content, err
+}
+
+// ReadEach is Read for many of Files, which need no links followed and no rules
+// applied. It passes over what cannot be read, and stops when visit returns false.
+func (d *Desk) ReadEach(ctx context.Context, files []repo.File, visit func(path string, content []byte) bool) error {
+	root, err := d.open(ctx)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	for _, file := range files {
+		if content, err := root.ReadFile(file.Path, largestFile); err == nil && !visit(file.Path, d.bench.Masker.Veil(content).Content) {
+			break
+		}
+	}
+	return nil
 }
 
 // Leased reports whether the task may change the file.

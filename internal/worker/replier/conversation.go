@@ -58,7 +58,7 @@ func (c *conversation) answer(ctx context.Context) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		joined := true
+		var joined bool
 		if whole == "" {
 			whole = got.Text
 		} else if whole, joined = reply.Continue(whole, got.Text); !joined {
