@@ -53,6 +53,9 @@ func TestBadPlansNameThePlace(t *testing.T) {
 	cases := map[string]struct{ source, want string }{
 		"empty":            {"# nothing\n", "p.toml: it has no task"},
 		"syntax":           {"[[task]]\nid = api\n", "p.toml: line 2: "},
+		"fence":            {"```toml\n" + task("a", ""), "line 1: a Markdown fence"},
+		"no-break space":   {"[[task]]\nid =\u00a0\"a\"\n", "line 2: U+00A0 only looks like a space"},
+		"curly quotes":     {"[[task]]\nid = “a”\n", "line 2: “ is a typographic quote"},
 		"unknown key":      {task("a", `path = ["x"]`), `line 4: unknown key "path"; the nearest valid key is "paths"`},
 		"wrong type":       {task("a", `after = "b"`), `line 4: "after" must be a list`},
 		"no id":            {task("a", "") + "[[task]]\ngoal = \"g\"\n", "line 5: task 2: it has no id"},

@@ -7,6 +7,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 
@@ -33,12 +35,36 @@ func DecodeTOML(data []byte, into any) error {
 	if !ok {
 		return err
 	}
-	line, _ := malformed.Position()
+	line, column := malformed.Position()
 	message := strings.TrimPrefix(malformed.Error(), "toml: ")
 	if key, _, wanted := follow(reflect.TypeOf(into), malformed.Key()); wanted != nil && (strings.Contains(message, "cannot ") || strings.Contains(message, "is not a")) {
 		message = fmt.Sprintf("%q must be %s", key, describeType(wanted))
 	}
+	if cause := pastedIn(source, line, column); cause != "" {
+		message = cause
+	}
 	return fmt.Errorf("line %d: %s", line, message)
+}
+
+// pastedIn names what a chat or a word processor left at a position. The decoder
+// would only quote its first byte.
+func pastedIn(source string, line, column int) string {
+	lines := strings.Split(source, "\n")
+	if line < 1 || line > len(lines) {
+		return ""
+	}
+	content := lines[line-1]
+	if strings.HasPrefix(content, "```") {
+		return "a Markdown fence is not TOML; remove it"
+	}
+	switch r, _ := utf8.DecodeRuneInString(content[min(max(column-1, 0), len(content)):]); {
+	case r < utf8.RuneSelf:
+	case unicode.IsSpace(r):
+		return fmt.Sprintf("%U only looks like a space; type a plain one", r)
+	case unicode.In(r, unicode.Pi, unicode.Pf):
+		return fmt.Sprintf("%c is a typographic quote; type a plain one", r)
+	}
+	return ""
 }
 
 // sizesAsText is a struct with a string for each Size of t. The decoder would
