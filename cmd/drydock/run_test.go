@@ -107,11 +107,11 @@ func TestAPlanWithEveryKindOfTrouble(t *testing.T) {
 
 func TestTasksThatFailTogetherAreRepaired(t *testing.T) {
 	t.Parallel()
-	u := newUser(t, map[string]string{"lib.sh": "old() { :; }\n", "use.sh": "\n"})
+	u := newUser(t, map[string]string{"lib.sh": "old() { :; }\n", "use.sh": "\n", "main": ". ./lib.sh; . ./use.sh\n"})
 	u.answer("Together they fail", "use.sh", "new")
 	u.answer("Rename the function", "lib.sh", "new() { :; }")
 	u.answer("Call the function", "use.sh", "old")
-	report := u.runPlan(`checks = [". ./lib.sh; . ./use.sh"]
+	report := u.runPlan(`checks = ["cat main | bash"]
 		task = [{id = "rename", goal = "Rename the function"}, {id = "call", goal = "Call the function"}, {id = "last", command = "touch last"}]`)
 	wantOutline(t, report, "ready rename:landed:1 call:landed:2 last:landed:1 check_passed check_repaired")
 	if wantAll(t, string(u.model.Requests()[2].Body), "command not found"); report.Branch != nil {

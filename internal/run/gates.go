@@ -107,7 +107,7 @@ func (r *run) ask(ctx context.Context, q event.Question) (event.Answer, error) {
 func (s *seam) Ask(ctx context.Context, asked event.Question) (event.Choice, error) {
 	s.asking.Lock()
 	defer s.asking.Unlock()
-	q, err := s.question(ctx, s.commit)
+	q, err := s.question(ctx, cmp.Or(asked.Commit, s.commit))
 	if err != nil {
 		return event.No, err
 	}

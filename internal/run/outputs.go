@@ -36,6 +36,9 @@ func (m *Manager) Artifact(state *State, path string) ([]byte, error) {
 		}
 		for e, err := range m.ledger.EventsOf(state.ID, artifact.seq-1, event.Artifact{}.Kind()) {
 			stored, _ := e.Data.(event.Artifact)
+			if stored.Expired != "" {
+				return nil, fault.New("expired", "the artifact %s has expired", path).WithFix("output_days and output_mb in %s say how long output is kept.", m.home.ConfigFile())
+			}
 			return stored.Data, err
 		}
 	}

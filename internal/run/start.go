@@ -16,7 +16,7 @@ import (
 	"drydock/internal/policy"
 	"drydock/internal/repo"
 	"drydock/internal/sandbox"
-	"drydock/internal/worker/replier"
+	"drydock/internal/worker/desk"
 )
 
 // Request asks for a new run.
@@ -235,7 +235,7 @@ func (r *run) checkSelection(ctx context.Context, spec event.RunStarted) error {
 		if err != nil {
 			return err
 		}
-		if slices.ContainsFunc(tree.Paths, func(file string) bool { return replier.Selects([]string{glob}, file) }) {
+		if slices.ContainsFunc(tree.Paths, func(file string) bool { return desk.Selects([]string{glob}, file) }) {
 			continue
 		}
 		problem := "matches no file of the project"

@@ -125,6 +125,3 @@ func (j *job) addScript(ctx context.Context) error {
 	}
 	return nil
 }
-
-// Selects reports whether the globs of Task.Only choose a file.
-func Selects(globs []string, file string) bool { return desk.Selects(globs, file) }
