@@ -44,6 +44,8 @@ func BenchmarkTask(b *testing.B) {
 	slot := p.acquire()
 	p.setUp(slot, 2000)
 	slot.Release()
+	p.git("tag", "later") // An environment is mostly older than the state of the repository.
+	time.Sleep(100 * time.Millisecond)
 	var open []*repo.Checkout
 	for _, sealed := range []bool{true, false} {
 		compare(fmt.Sprint("reused/environment=", sealed), 3, 7, func() { tip = p.task(sealed, tip, tip, 401*count%20_000) })

@@ -102,7 +102,7 @@ func (p *project) enter(slot *Slot, sealed bool, commit string) *repo.Checkout {
 	} else if restored, damage, err := slot.Restore("key"); !restored {
 		p.Fatal("not restored:", damage, err)
 	}
-	c, err := p.Checkout(ctx, slot.Tree(), commit, keepProducts)
+	c, err := slot.Checkout(ctx, p.Repo, commit, keepProducts)
 	p.ok(err)
 	return c
 }

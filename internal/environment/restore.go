@@ -17,6 +17,7 @@ import (
 // damaged one is also discarded, and damage says what was wrong with it.
 // It waits for a Seal that is under way.
 func (s *Slot) Restore(key string) (restored bool, damage, err error) {
+	s.copied = nil
 	dir := s.store.sealedDir(key)
 	release, err := await(dir, syscall.LOCK_SH)
 	if err != nil {
@@ -78,7 +79,8 @@ func (s *Slot) restoreFrom(dir string, sealed index) error {
 	if err := (index{seal: sealed.seal, stamps: r.copies}).write(s.dir); err != nil {
 		return err
 	}
-	return sealed.carryManifest(filepath.Join(dir, contentName), s.content(), r.position, r.copies)
+	s.copied, err = sealed.carryManifest(filepath.Join(dir, contentName), s.content(), r.position, r.copies)
+	return err
 }
 
 // stampAll gives the zero stamp for what cannot be seen. It may follow a link

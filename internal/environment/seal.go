@@ -64,7 +64,10 @@ func (s *Slot) sealInto(dir string) error {
 	if err := view.copyFrom(source, target, all[1:], sealed.stamps); err != nil {
 		return err
 	}
-	if err := errors.Join(view.stampFolders(target, all, sealed.stamps), view.carryManifest(s.content(), content, view.positions(), sealed.stamps)); err != nil {
+	if err := view.stampFolders(target, all, sealed.stamps); err != nil {
+		return err
+	}
+	if _, err := view.carryManifest(s.content(), content, view.positions(), sealed.stamps); err != nil {
 		return err
 	}
 	// The index comes last: without one, a half-written environment does not exist.

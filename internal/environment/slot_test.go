@@ -108,6 +108,19 @@ func TestACopyIsVouchedForOnlyIfItsOriginalWas(t *testing.T) {
 	p.equal(p.content(second), want)
 }
 
+func TestAWriteBetweenRestoreAndCheckoutIsNoticed(t *testing.T) {
+	p := newProject(t, 50)
+	slot := p.acquire()
+	p.setUp(slot, 3)
+	want := p.content(slot)
+	_, damage, err := slot.Restore("key")
+	p.ok(errors.Join(damage, err))
+	p.write(slot.Tree()+"/"+sourceFile(30), "changed")
+	_, err = slot.Checkout(ctx, p.Repo, p.base, keepProducts)
+	p.ok(err)
+	p.equal(p.content(slot), want)
+}
+
 func TestADamagedEnvironmentIsDiscarded(t *testing.T) {
 	p := newProject(t, 1)
 	for _, file := range []string{"/content/tree/packages/0/1", "/" + indexName} {

@@ -6,6 +6,7 @@
 package environment
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -33,6 +34,8 @@ type Slot struct {
 	dir      string
 	lock     *lockfile.Lock
 	acquired time.Time
+	// copied is what Restore saw of the checkout, until its folder is handed out.
+	copied *repo.Copied
 }
 
 // Acquire takes the first free slot of a kind, with whatever its last use left.
@@ -59,7 +62,17 @@ func (s Store) Acquire(kind string) (*Slot, error) {
 }
 
 // Tree is the folder for the checkout.
-func (s *Slot) Tree() string { return filepath.Join(s.content(), treeName) }
+func (s *Slot) Tree() string {
+	s.copied = nil // Whoever has the path may write there.
+	return filepath.Join(s.content(), treeName)
+}
+
+// Checkout makes Tree equal to a commit. Straight after Restore it is quicker
+// than the repository's own Checkout, since every file has just been looked at.
+func (s *Slot) Checkout(ctx context.Context, r *repo.Repo, commit string, options repo.CheckoutOptions) (*repo.Checkout, error) {
+	options.Copied = s.copied
+	return r.Checkout(ctx, s.Tree(), commit, options)
+}
 
 // Home is the folder for the sandbox's home.
 func (s *Slot) Home() string { return filepath.Join(s.content(), "home") }
@@ -68,6 +81,7 @@ func (s *Slot) content() string { return filepath.Join(s.dir, contentName) }
 
 // Wipe empties the slot.
 func (s *Slot) Wipe() error {
+	s.copied = nil
 	// The records go first, so that a crash cannot leave them vouching for half a slot.
 	for _, name := range []string{indexName, notePath, contentName} {
 		if err := repo.RemoveTree(filepath.Join(s.dir, name)); err != nil {

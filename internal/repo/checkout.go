@@ -26,6 +26,8 @@ type CheckoutOptions struct {
 	// KeepProducts keeps what the folder's last harvest left out as ignored or as
 	// a dependency folder.
 	KeepProducts bool
+	// Copied, if set, saves taking every file's stat a second time.
+	Copied *Copied
 }
 
 // Checkout is a folder that a sandbox may work in. It is for one goroutine at a time.
@@ -68,15 +70,11 @@ func (r *Repo) Checkout(ctx context.Context, dir, commit string, options Checkou
 	}
 	defer root.Close()
 
-	m := loadManifest(c.manifestPath())
-	if !strings.HasPrefix(m.key, c.ownerKey()) {
-		m = &manifest{}
-	}
-	c.manifest = m
-	s, err := c.survey(ctx, root)
+	s, err := c.resume(ctx, root, options.Copied.take(dir))
 	if err != nil {
 		return nil, err
 	}
+	m := c.manifest
 	// The products outlast a change of program or settings: set-up counts on them.
 	if m.key != c.key() || !outsideUnchanged(m.outside) {
 		m.outside, m.exact = nil, false
@@ -91,6 +89,20 @@ func (r *Repo) Checkout(ctx context.Context, dir, commit string, options Checkou
 		return nil, err
 	}
 	return c, c.record(m)
+}
+
+// resume takes up the manifest of the folder's last use, and finds what has changed since.
+func (c *Checkout) resume(ctx context.Context, root nofollow.Dir, copied *manifest) (*survey, error) {
+	if c.manifest = copied; copied == nil {
+		c.manifest = loadManifest(c.manifestPath())
+	}
+	if !strings.HasPrefix(c.manifest.key, c.ownerKey()) {
+		c.manifest = &manifest{}
+	}
+	if c.manifest == copied && root.StampsEveryWrite() {
+		return surveyOfCopy(copied), nil
+	}
+	return c.survey(ctx, root)
 }
 
 // Dir returns the checkout's folder.

@@ -29,7 +29,7 @@ type filler struct {
 func (c *Checkout) fill(ctx context.Context, root nofollow.Dir, commit string, s *survey) (*manifest, error) {
 	f := &filler{Checkout: c, root: root, survey: s, folders: map[string]bool{}, ways: map[string]bool{}, products: map[string]bool{}}
 	m := &manifest{commit: commit, exact: true}
-	placed, err := f.plan(m)
+	placed, err := f.plan(ctx, m)
 	if err != nil {
 		return nil, err
 	}
@@ -63,8 +63,12 @@ func (c *Checkout) fill(ctx context.Context, root nofollow.Dir, commit string, s
 }
 
 // plan gives m the entries that carry over and those that are to be placed, and returns the latter.
-func (f *filler) plan(m *manifest) ([]entry, error) {
-	f.stirChanges(m.commit)
+func (f *filler) plan(ctx context.Context, m *manifest) ([]entry, error) {
+	if f.stirChanges(m.commit); len(f.manifest.outside) == 0 && len(f.survey.calm) > 0 {
+		if err := f.stirForNewSettings(ctx); err != nil {
+			return nil, err
+		}
+	}
 	listed, err := f.repo.listTree(m.commit, func(dir string) bool {
 		f.folders[dir] = true
 		if _, calm := f.survey.calm[dir]; !calm {
@@ -101,10 +105,6 @@ func (f *filler) plan(m *manifest) ([]entry, error) {
 
 // stirChanges keeps the survey from passing over a folder that is to change.
 func (f *filler) stirChanges(commit string) {
-	if len(f.manifest.outside) == 0 {
-		clear(f.survey.calm)
-		return
-	}
 	changes, err := f.repo.compare(f.manifest.commit, commit)
 	if err != nil || slices.ContainsFunc(changes, changesRules) { // The last commit may have been pruned.
 		clear(f.survey.calm)
@@ -112,6 +112,33 @@ func (f *filler) stirChanges(commit string) {
 	for _, change := range changes {
 		f.survey.stir(change.Path)
 	}
+}
+
+// stirForNewSettings is for when the user's repository or settings may have
+// changed, as they mostly have since an environment was sealed. It finds the
+// files that are now converted differently, and the folders kept for submodules.
+func (f *filler) stirForNewSettings(ctx context.Context) error {
+	last, rules := f.manifest, map[string]object.Entry{}
+	for i := range last.entries {
+		if e := &last.entries[i]; e.Exists() && isRulesFile(e.Path) {
+			rules[e.Path] = e.Entry
+		}
+	}
+	scopes, committed := f.repo.scopesInTree(rules), last.folders()
+	for prefix, run := range runsByFolder(last.entries) {
+		in, err := scopes.of(ctx, path.Clean(prefix))
+		if err != nil {
+			return err
+		}
+		for i := range run {
+			if e := &run[i]; e.stat.IsDir() && !committed[e.Path] ||
+				e.Exists() && e.Mode != object.ModeLink && in.Conversion(e.Path[len(prefix):]).Key() != e.conversion {
+				f.survey.stir(e.Path)
+			}
+		}
+	}
+	last.outside = scopes.watched()
+	return nil
 }
 
 func byFolder(a, b entry) int {

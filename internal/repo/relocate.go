@@ -5,15 +5,22 @@ import "drydock/internal/repo/nofollow"
 // ManifestSuffix makes the name of a checkout's manifest from that of its folder.
 const ManifestSuffix = ".manifest"
 
+// Copied is a copy of a checkout whose files have just been looked at. It is
+// good for one Checkout, and only while nothing has touched the folder.
+type Copied struct {
+	dir      string
+	manifest *manifest
+}
+
 // CopyManifest gives the folder to, which the caller has made a faithful copy of
 // the checkout in from, a manifest of its own. Without one, the next Checkout
 // there would read every file. For a path in the checkout, copied gives the stat
-// that the original had when it was copied, and the stat of the copy, which
-// no later write may be able to share.
-func CopyManifest(from, to string, copied func(path string) (original, duplicate nofollow.Stat)) error {
+// that the original had when it was copied, and the present stat of the copy,
+// which no later write may be able to share.
+func CopyManifest(from, to string, copied func(path string) (original, duplicate nofollow.Stat)) (*Copied, error) {
 	m := loadManifest(from + ManifestSuffix)
 	if m.commit == "" {
-		return RemoveTree(to + ManifestSuffix)
+		return nil, RemoveTree(to + ManifestSuffix)
 	}
 	m.exact = false // The index in .git has the originals' stats.
 	for i := range m.entries {
@@ -24,5 +31,26 @@ func CopyManifest(from, to string, copied func(path string) (original, duplicate
 			e.distrust()
 		}
 	}
-	return m.save(to + ManifestSuffix)
+	return &Copied{to, m}, m.save(to + ManifestSuffix)
+}
+
+// take uses the copy up. It returns nil unless it is of dir.
+func (c *Copied) take(dir string) (m *manifest) {
+	if c != nil && c.dir == dir {
+		m, c.manifest = c.manifest, nil
+	}
+	return m
+}
+
+// surveyOfCopy need not look again at what the copier has just seen.
+func surveyOfCopy(m *manifest) *survey {
+	s := blindSurvey(m)
+	for i := range m.entries {
+		if e := &m.entries[i]; e.distrusted() {
+			s.changed[e] = nofollow.Stat{}
+		}
+	}
+	s.findCalm()
+	s.stirProducts()
+	return s
 }

@@ -39,15 +39,19 @@ func takeSurvey(ctx context.Context, root nofollow.Dir, last *manifest) (*survey
 		}
 		return nil
 	})
-	for i := range last.entries {
-		if e := &last.entries[i]; e.stat.IsDir() {
+	s.findCalm()
+	return s, err
+}
+
+func (s *survey) findCalm() {
+	for i := range s.last.entries {
+		if e := &s.last.entries[i]; e.stat.IsDir() {
 			s.calm[e.Path] = e.stat
 		}
 	}
 	for e := range s.changed {
 		s.stir(e.Path)
 	}
-	return s, err
 }
 
 // compare takes what cannot be seen for absent.

@@ -166,3 +166,15 @@ func TestLimitsCountTheFoldersThatWerePassedOver(t *testing.T) {
 	_, err := c.Harvest(ctx, HarvestOptions{})
 	w.refused(err, "too_large")
 }
+
+func TestNewSettingsReachUnchangedFolders(t *testing.T) {
+	w := newDiskGitWorld(t, nested)
+	w.userGit("update-index", "--add", "--cacheinfo", "160000,"+w.userGit("rev-parse", "HEAD")+",i/j/module")
+	settle()
+	base := w.snapshot()
+	w.checkout(base)
+	w.edit(files{".git/info/attributes": "a/b/c/g eol=crlf\n"})
+	w.userGit("update-index", "--force-remove", "i/j/module")
+	w.equal(w.read(w.checkout(base).Dir()), merged(nested, files{"a/b/c/g": "4\r\n"}))
+	w.absent(w.tree + "/i/j/module")
+}

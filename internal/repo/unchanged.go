@@ -72,6 +72,8 @@ const clockTick = 25 * time.Millisecond
 // distrust makes the entry differ from every file, so that it is read again.
 func (e *entry) distrust() { e.stat.Size = -1 }
 
+func (e *entry) distrusted() bool { return e.stat.Size < 0 }
+
 // distrustRecent marks entries that changed so shortly before a read began that
 // one more change could have left their times as they are.
 func distrustRecent(entries []entry, began time.Time) {
