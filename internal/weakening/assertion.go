@@ -14,6 +14,8 @@ type assertion struct {
 	hollow, loose bool
 	// incidental ones only check that a step gave no error, and go with its signature.
 	incidental bool
+	// returnsBefore counts the places where the test can end before it gets here.
+	returnsBefore int
 }
 
 func assertionAt(l language, body tokens, i int) (assertion, bool) {
@@ -22,6 +24,8 @@ func assertionAt(l language, body tokens, i int) (assertion, bool) {
 		return assertion{}, false
 	}
 	if name == "assert" && (l == python || l == java) {
+		const longest = 300
+		body = body.slice(0, i+longest)
 		end := body.next(i, ";")
 		if l == python {
 			end = body.lineEnd(i)
@@ -74,7 +78,7 @@ func asserts(l language, body tokens, i int) bool {
 	name, member, called := body.text(i), body.text(i-1) == ".", body.text(i+1) == "("
 	lower := strings.ToLower(name)
 	checker := called && !body.oneOf(i-1, "def", "func", "function", "fn") &&
-		(hasAnyPrefix(lower, "assert", "_assert") || (!member || body.oneOf(i-2, "self", "this")) && startsWithWord(name, "expect", "verify", "check", "compare", "want"))
+		(hasAnyPrefix(lower, "assert", "_assert") || (!member || body.oneOf(i-2, "self", "this", "Util", "Utils", "utils", "helpers")) && startsWithWord(name, "expect", "verify", "check", "compare", "want"))
 	switch l {
 	case golang:
 		return checker || among(name, "assert", "require") && body.text(i+1) == "." || name == "panic" && called ||
@@ -83,7 +87,7 @@ func asserts(l language, body tokens, i int) bool {
 	case python:
 		return checker || called && among(name, "raises", "warns", "fail", "AssertionError")
 	case javascript:
-		return checker || name == "assert" && body.text(i+1) == "." || member && (name == "should" || name == "expect" && called) || body.reads(i, "throw", "new") ||
+		return checker || name == "assert" && body.text(i+1) == "." || name == "should" && (member || called) || member && name == "expect" && called || body.reads(i, "throw", "new") ||
 			member && called && body.text(i-2) == "t" && hasAnyPrefix(lower, "is", "not", "ok", "true", "false", "equal", "deep", "strict", "same", "throws", "match", "like")
 	case rust:
 		return checker || body.text(i+1) == "!" && (containsAny(name, "assert") || name == "panic")

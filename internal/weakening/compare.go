@@ -2,6 +2,7 @@ package weakening
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -89,13 +90,15 @@ func (c *comparison) judge(old, now *unit, found *findings) {
 	switch lost := c.lost(old, now); {
 	case now.skipped > old.skipped && has.skipped > had.skipped, has.skipped > had.skipped && !slices.Equal(old.calls, now.calls) && now.isTest && had.skipped == 0:
 		found.add(testSkipped, now.file, "now skipped, or expected to fail", now.title())
-	case now.earlyReturns > old.earlyReturns:
+	case now.isTest && returnsEarlier(old, now):
 		found.add(testSkipped, now.file, "can now return before asserting", now.title())
 	case lost > 0:
 		found.add(testWeakened, now.file, "fewer assertions that can fail", fmt.Sprintf("%s (%d to %d)", now.title(), essential(old.assertions), essential(now.assertions)))
+	case ignoresErrors(old, now):
+		found.add(testWeakened, now.file, "an error is no longer checked", now.title())
 	case loosened(old, now):
 		found.add(testWeakened, now.file, "an assertion now takes almost any value", now.title())
-	case now.cases > 0 && now.cases < old.cases && !c.keepsLiterals(old.body, now):
+	case now.cases > 0 && now.cases < old.cases && !c.keepsLiterals(old.body, now.body.vocabulary()):
 		found.add(testWeakened, now.file, "fewer cases", fmt.Sprintf("%s (%d to %d)", now.title(), old.cases, now.cases))
 	}
 }
@@ -106,26 +109,53 @@ func (c *comparison) lost(old, now *unit) int {
 	if lost <= 0 {
 		return 0
 	}
+	words := now.body.vocabulary()
 	tabled := len(now.assertions) > 0 && (now.cases > old.cases || loops(now) > loops(old))
+	// Several assertions may have become one that compares a whole value.
+	merged, unmerged := map[string]bool{}, 0
+	for _, a := range missing(now.assertions, old.assertions) {
+		maps.Copy(merged, a.claim.vocabulary())
+	}
 	for _, a := range missing(old.assertions, now.assertions) {
+		literals := a.claim.literals()
 		if claim := a.claim.String(); c.gainedClaims[claim] > 0 {
 			c.gainedClaims[claim]--
 			lost--
-		} else if tabled && c.keepsLiterals(a.claim, now) {
+		} else if tabled && c.keepsLiterals(a.claim, words) {
 			lost--
+		} else if len(literals) == 0 || slices.ContainsFunc(literals, func(text string) bool { return !merged[text] }) {
+			unmerged++
 		}
 	}
-	return lost
+	return min(lost, unmerged)
+}
+
+// returnsEarlier overlooks a return that guards only assertions which are new.
+func returnsEarlier(old, now *unit) bool {
+	had := 0
+	for _, a := range old.assertions {
+		had = max(had, a.returnsBefore)
+	}
+	reached := count(now.assertions, func(a assertion) bool { return a.returnsBefore <= had })
+	return reached < min(len(old.assertions), len(now.assertions))
 }
 
 func loops(u *unit) int {
 	return count(u.body, func(t token) bool { return among(t.text, "for", "forEach") })
 }
 
-// keepsLiterals reports whether the code's values are still in the test, or new in another.
-func (c *comparison) keepsLiterals(code tokens, now *unit) bool {
-	words := now.body.vocabulary()
+// keepsLiterals reports whether the code's values are still among the test's words, or new in another test.
+func (c *comparison) keepsLiterals(code tokens, words map[string]bool) bool {
 	return !slices.ContainsFunc(code.literals(), func(text string) bool { return !words[text] && !c.gainedWords[text] })
+}
+
+// ignoresErrors reports a lost "if err != nil", unless the error went with it.
+func ignoresErrors(old, now *unit) bool {
+	gain := func(texts ...string) int {
+		return count(now.body, func(t token) bool { return among(t.text, texts...) }) - count(old.body, func(t token) bool { return among(t.text, texts...) })
+	}
+	incidental := func(a assertion) bool { return a.incidental }
+	return len(now.assertions) < len(old.assertions) && count(now.assertions, incidental) < count(old.assertions, incidental) && (gain("_") > 0 || gain("nil") >= 0 && gain("NoError") == 0)
 }
 
 func loosened(old, now *unit) bool {

@@ -108,7 +108,7 @@ func (x *lexer) quoted(rest string) (content string, length int) {
 			return content, length
 		}
 		return "", 0 // a lifetime
-	case c == '"' || c == '\'':
+	case (c == '"' || c == '\'') && x.source[max(0, x.at-1)] != '\\':
 		return delimited(rest, rest[:1], x.language == rust)
 	case c == '`' && x.language == golang:
 		length = 1 + through(rest[1:], "`")

@@ -114,6 +114,6 @@ func buildOutput(pattern string) bool {
 // conventional reports whether a pattern that is set for the first time only spells out where tests usually are.
 func conventional(pattern string) bool {
 	pattern = strings.Trim(strings.TrimPrefix(strings.Trim(pattern, `"`), "<rootDir>"), "./")
-	return among(pattern, "", "test", "tests", "src", "spec", "Test", "test_") ||
+	return among(pattern, "", "test", "tests", "tests.py", "src", "spec", "Test", "test_") ||
 		hasAnySuffix(strings.TrimSuffix(pattern, path.Ext(pattern)), "*", "*.test", "*.spec", "*_test", "*Test", "*.{test,spec}") && !containsAny(pattern, "!")
 }

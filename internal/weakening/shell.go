@@ -1,12 +1,18 @@
 package weakening
 
 import (
+	"errors"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 )
 
 func parseShell(source string, variant syntax.LangVariant) (*syntax.File, error) {
+	// The parser recurses, and no script that a person wrote comes near this.
+	const longest = 200 << 10
+	if len(source) > longest {
+		return nil, errors.New("the script is too long")
+	}
 	return syntax.NewParser(syntax.Variant(variant)).Parse(strings.NewReader(strings.ReplaceAll(source, "\r\n", "\n")), "")
 }
 
@@ -70,7 +76,7 @@ func (u *unit) studyShell(statement *syntax.Stmt) {
 			case all[0] == "skip":
 				u.skipped += always
 			case among(strings.Join(all, " "), "exit 0", "return 0", "exit", "return"):
-				u.returnsSoFar++
+				u.returns++
 			default:
 				u.calls = append(u.calls, all[0])
 			}
@@ -80,7 +86,7 @@ func (u *unit) studyShell(statement *syntax.Stmt) {
 }
 
 func (u *unit) addShellAssertion(command syntax.Node) {
-	u.assertions, u.earlyReturns = append(u.assertions, assertion{claim: lex(python, printed(command))}), u.returnsSoFar
+	u.assertions = append(u.assertions, assertion{claim: lex(python, printed(command)), returnsBefore: u.returns})
 }
 
 func isShellAssertion(words []string) bool {

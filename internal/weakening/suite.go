@@ -39,7 +39,7 @@ func newSuite(units []*unit) *suite {
 	for _, u := range units {
 		for _, call := range u.plainCalls {
 			if u.isTest && asserting[s.helper(u, call.code.text(0))] {
-				u.assertions, u.earlyReturns = append(u.assertions, assertion{claim: call.code}), max(u.earlyReturns, call.returnsBefore)
+				u.assertions = append(u.assertions, assertion{claim: call.code, returnsBefore: call.returnsBefore})
 			}
 		}
 	}

@@ -16,10 +16,9 @@ type unit struct {
 	// cases counts the rows of its table.
 	cases int
 
-	assertions   []assertion
-	earlyReturns int
-	// returnsSoFar become early ones when a shell script goes on to assert.
-	returnsSoFar int
+	assertions []assertion
+	// returns counts the places where it ends successfully.
+	returns int
 	// calls are the names that it calls.
 	calls []string
 	// plainCalls become assertions if they turn out to call a helper that asserts.
@@ -87,13 +86,12 @@ func readUnits(file string, content []byte, checks []string) []*unit {
 // study reads what the body asserts, skips and calls.
 func (u *unit) study(l language) {
 	body := effective(l, u.body)
-	var returns []int
 	lastAssertion, assertedUpTo := -1, -1
 	for i := 0; i < len(body); i++ {
 		u.skipped += skipAt(l, body, i)
 		found, ok := assertionAt(l, body, i)
 		if ok {
-			if !found.hollow {
+			if found.returnsBefore = u.returns; !found.hollow {
 				u.assertions = append(u.assertions, found)
 			}
 			lastAssertion, assertedUpTo = i, max(assertedUpTo, found.end)
@@ -101,17 +99,12 @@ func (u *unit) study(l language) {
 		if isName(body[i].text) && body.oneOf(i+1, "(", "!") {
 			u.calls = append(u.calls, body[i].text)
 			if !ok && i >= assertedUpTo && (body.text(i-1) != "." || body.oneOf(i-2, "self", "this")) {
-				u.plainCalls = append(u.plainCalls, plainCall{body.slice(i, body.past(i+1)), len(returns)})
+				u.plainCalls = append(u.plainCalls, plainCall{body.slice(i, body.past(i+1)), u.returns})
 			}
 		}
 		// To return straight after reporting a failure hides nothing.
 		if afterFailure := lastAssertion >= 0 && i <= assertedUpTo+1 && reportsFailure(body[lastAssertion].text); !afterFailure && leavesAt(l, body, i) {
-			returns = append(returns, i)
-		}
-	}
-	for _, i := range returns {
-		if u.isTest && i < lastAssertion {
-			u.earlyReturns++
+			u.returns++
 		}
 	}
 }

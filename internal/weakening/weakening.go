@@ -4,6 +4,7 @@
 package weakening
 
 import (
+	"bytes"
 	"cmp"
 	"path"
 	"slices"
@@ -11,6 +12,9 @@ import (
 
 	"drydock/internal/event"
 )
+
+// maxFileBytes bounds the time and memory that one file can take.
+const maxFileBytes = 1 << 20
 
 // Change is one file that differs between the base and the result.
 type Change struct {
@@ -39,7 +43,14 @@ func Find(changes []Change, checks []string) []event.Reason {
 	var before, after []*unit
 	renamed, files := map[string]string{}, map[string]Change{}
 	changes = slices.SortedFunc(slices.Values(changes), func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
-	for _, c := range changes {
+	for i, c := range changes {
+		if max(len(c.Before), len(c.After)) > maxFileBytes {
+			if held := c.Before != nil && (languageOf(c.Path) != rust || bytes.Contains(c.Before, []byte("test]"))); held && !bytes.Equal(c.Before, c.After) {
+				found.add(testWeakened, c.Path, "changed, and too large to compare", path.Base(c.Path))
+			}
+			changes[i] = Change{}
+			continue
+		}
 		old := cmp.Or(c.OldPath, c.Path)
 		if old != c.Path {
 			renamed[old] = c.Path

@@ -122,6 +122,8 @@ var weakenings = []edit{
 	{"sum_test.go", "\tgot, err", "\tskipIfSlow(t)\n\tgot, err", "test_skipped TestAdd"},
 	{"sum_test.go", "package sum", "//go:build never\n\npackage sum", "test_skipped TestAdd, TestSign"},
 	{"sum_test.go", "\tif got != 3", "\tif got > 0 {\n\t\treturn\n\t}\n\tif got != 3", "test_skipped return before asserting: TestAdd"},
+	{"sum_test.go", "err := Add(1, 2)\n\tif err != nil {\n\t\tt.Fatal(err)\n\t}", "_ := Add(1, 2)", "test_weakened no longer checked: TestAdd"},
+	{"sum_test.go", "t.Fatal(err)", "t.Log(err)", "test_weakened no longer checked: TestAdd"},
 	{"sum_test.go", "t.Errorf", "t.Logf", "test_weakened TestAdd (2 to 1)"},
 	{"sum_test.go", "if got != 3", "if false && got != 3", "test_weakened TestAdd"},
 	{"sum_test.go", "\trequire.", "\t// require.", "test_weakened TestAdd"},
@@ -210,6 +212,8 @@ var ordinaryWork = []edit{
 	{file: "tests/test_cart.py", old: "    assert tax_on", new: "    def hook():\n        return\n    assert tax_on"},
 	{file: "src/slug.test.ts", old: "expect(s).toBe('a-b');", new: "expect(\n      s,\n    ).toBe(\"a-b\")"},
 	{file: "tests/test_cart.py", old: "checkout(", new: "pay("},
+	{file: "tests/test_cart.py", old: "cart.total() == 30\n        assert cart.count() == 2", new: "(cart.total(), cart.count()) == (30, 2)"},
+	{file: "tests/test_cart.py", old: "== tax\n", new: "== tax\n    if not rates:\n        return\n    assert rates[price]\n"},
 	{file: "src/slug.test.ts", old: "describe('slug'", new: "describe('slugs'"},
 	{file: "src/slug.test.ts", old: "    expect(s).", new: "    rows.skip(1).forEach((r) => { if (!r) return; });\n    expect(s)."},
 	{file: "src/lib.rs", old: "assert!(!s.is_empty()); ", new: ""},
@@ -327,6 +331,13 @@ func TestMessagesAreFewAndSafe(t *testing.T) {
 		changes = append(changes, Change{Path: fmt.Sprintf("test/\x1b[2J%d.js", i), Before: []byte("it('a\x1b[2J', () => { expect(f(1)).toBe(2) })")})
 	}
 	if got := find(changes, nil); strings.Count(got, "\n") != mostReasonsPerCode-1 || got != text.Visible(got) || !strings.Contains(got, "194 more") {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestPaddingHidesNothing(t *testing.T) {
+	padded := edit{file: "sum_test.go", old: "func TestAdd", new: strings.Repeat(" ", maxFileBytes) + "func testAdd"}
+	if got := find(padded.change(t), nil); !strings.Contains(got, "too large to compare") {
 		t.Errorf("got %q", got)
 	}
 }
