@@ -105,7 +105,7 @@ func copyFile(source, target nofollow.Dir, name string, like stamp) error {
 }
 
 // carryManifest has the checkout's manifest vouch for the copies, of which x lists the originals.
-func (x index) carryManifest(from, to string, position map[string]int, copies []stamp) (*repo.Copied, error) {
+func (x index) carryManifest(from, to string, position map[string]int, copies []stamp) *repo.Copied {
 	return repo.CopyManifest(path.Join(from, treeName), path.Join(to, treeName), func(name string) (original, duplicate stamp) {
 		i, known := position[treeName+"/"+name]
 		if !known {

@@ -79,8 +79,8 @@ func (s *Slot) restoreFrom(dir string, sealed index) error {
 	if err := (index{seal: sealed.seal, stamps: r.copies}).write(s.dir); err != nil {
 		return err
 	}
-	s.copied, err = sealed.carryManifest(filepath.Join(dir, contentName), s.content(), r.position, r.copies)
-	return err
+	s.copied = sealed.carryManifest(filepath.Join(dir, contentName), s.content(), r.position, r.copies)
+	return nil
 }
 
 // stampAll gives the zero stamp for what cannot be seen. It may follow a link

@@ -67,9 +67,7 @@ func (s *Slot) sealInto(dir string) error {
 	if err := view.stampFolders(target, all, sealed.stamps); err != nil {
 		return err
 	}
-	if _, err := view.carryManifest(s.content(), content, view.positions(), sealed.stamps); err != nil {
-		return err
-	}
+	view.carryManifest(s.content(), content, view.positions(), sealed.stamps).Save()
 	// The index comes last: without one, a half-written environment does not exist.
 	return errors.Join(sealed.write(dir), index{seal: view.seal, stamps: view.stamps}.write(s.dir))
 }

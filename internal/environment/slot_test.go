@@ -93,6 +93,11 @@ func TestARestoredCheckoutIsNotReadAgain(t *testing.T) {
 		p.enter(second, true, p.base)
 		p.equal(p.content(second), p.content(first))
 	}
+	third := p.acquire()
+	_, damage, err := third.Restore("key")
+	p.ok(errors.Join(damage, err))
+	_, err = p.Checkout(ctx, third.Tree(), p.base, keepProducts)
+	p.ok(err)
 }
 
 func TestACopyIsVouchedForOnlyIfItsOriginalWas(t *testing.T) {

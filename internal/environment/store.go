@@ -63,15 +63,17 @@ func (s Store) Acquire(kind string) (*Slot, error) {
 
 // Tree is the folder for the checkout.
 func (s *Slot) Tree() string {
-	s.copied = nil // Whoever has the path may write there.
-	return filepath.Join(s.content(), treeName)
+	s.copied.Save() // Whoever has the path may write there, so Checkout must look again.
+	return s.tree()
 }
+
+func (s *Slot) tree() string { return filepath.Join(s.content(), treeName) }
 
 // Checkout makes Tree equal to a commit. Straight after Restore it is quicker
 // than the repository's own Checkout, since every file has just been looked at.
 func (s *Slot) Checkout(ctx context.Context, r *repo.Repo, commit string, options repo.CheckoutOptions) (*repo.Checkout, error) {
 	options.Copied = s.copied
-	return r.Checkout(ctx, s.Tree(), commit, options)
+	return r.Checkout(ctx, s.tree(), commit, options)
 }
 
 // Home is the folder for the sandbox's home.
@@ -124,6 +126,7 @@ func (s *Slot) SetNote(note string) error {
 
 // Release frees the slot, and keeps the store under its cap.
 func (s *Slot) Release() {
+	s.copied.Save()
 	grown := markUsed(s.dir, time.Since(s.acquired))
 	s.lock.Release()
 	if grown {

@@ -6,6 +6,7 @@ import (
 	"hash/crc32"
 	"os"
 	"slices"
+	"sync"
 	"unsafe"
 )
 
@@ -24,8 +25,10 @@ const layoutVersion = 1
 
 func checksum(data []byte) uint32 { return crc32.Update(layoutVersion, crc32.IEEETable, data) }
 
-func encodeChecked(fields func(*codec)) []byte {
-	c := &codec{}
+func encodeChecked(fields func(*codec)) []byte { return encodeInto(nil, fields) }
+
+func encodeInto(room []byte, fields func(*codec)) []byte {
+	c := &codec{data: room[:0]}
 	fields(c)
 	return binary.LittleEndian.AppendUint32(c.data, checksum(c.data))
 }
@@ -47,11 +50,17 @@ func loadCache(path string, fields func(*codec)) {
 	}
 }
 
+// cacheBuffers are worth reusing: a large project's manifest has megabytes.
+var cacheBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
 // saveCache replaces a file whose loss would cost only time, and so does not sync it.
 func saveCache(path string, fields func(*codec)) error {
 	temp := path + "." + rand.Text()
 	defer os.Remove(temp)
-	if err := os.WriteFile(temp, encodeChecked(fields), 0o600); err != nil {
+	buffer := cacheBuffers.Get().(*[]byte)
+	defer cacheBuffers.Put(buffer)
+	*buffer = encodeInto(*buffer, fields)
+	if err := os.WriteFile(temp, *buffer, 0o600); err != nil {
 		return err
 	}
 	_ = os.Remove(path) // ext4 would write out at once a file that is renamed over another.

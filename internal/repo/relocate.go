@@ -12,16 +12,13 @@ type Copied struct {
 	manifest *manifest
 }
 
-// CopyManifest gives the folder to, which the caller has made a faithful copy of
-// the checkout in from, a manifest of its own. Without one, the next Checkout
+// CopyManifest makes a manifest for the folder to, which the caller has made a
+// faithful copy of the checkout in from. Without one, the next Checkout
 // there would read every file. For a path in the checkout, copied gives the stat
 // that the original had when it was copied, and the present stat of the copy,
 // which no later write may be able to share.
-func CopyManifest(from, to string, copied func(path string) (original, duplicate nofollow.Stat)) (*Copied, error) {
+func CopyManifest(from, to string, copied func(path string) (original, duplicate nofollow.Stat)) *Copied {
 	m := loadManifest(from + ManifestSuffix)
-	if m.commit == "" {
-		return nil, RemoveTree(to + ManifestSuffix)
-	}
 	m.exact = false // The index in .git has the originals' stats.
 	for i := range m.entries {
 		e := &m.entries[i]
@@ -31,7 +28,14 @@ func CopyManifest(from, to string, copied func(path string) (original, duplicate
 			e.distrust()
 		}
 	}
-	return &Copied{to, m}, m.save(to + ManifestSuffix)
+	return &Copied{to, m}
+}
+
+// Save uses the copy up, if anything is left of it, and keeps its manifest for a later Checkout.
+func (c *Copied) Save() {
+	if c != nil && c.manifest != nil {
+		_ = c.take(c.dir).save(c.dir + ManifestSuffix) // Only a cache.
+	}
 }
 
 // take uses the copy up. It returns nil unless it is of dir.
