@@ -32,7 +32,7 @@ type GCRun struct {
 	// Unapplied says that it holds work which is not in the project's folder.
 	Unapplied bool `json:"unapplied"`
 
-	old bool
+	old, finished bool
 	// seq is its last event as the user was asked. A later one voids the answer.
 	seq int64
 	// branch is set if that is to go too, and onlyBranch if the run went earlier.
@@ -150,7 +150,7 @@ func (m *Manager) surveyProject(survey *GCSurvey, path string, options GCOptions
 			return err
 		}
 	}
-	var finished []bool
+	var all []GCRun
 	for i, id := range ids {
 		state, branchGone, err := m.foldForGC(id)
 		if err != nil {
@@ -158,25 +158,23 @@ func (m *Manager) surveyProject(survey *GCSurvey, path string, options GCOptions
 		}
 		candidate := GCRun{
 			ID: id, Project: path, Goal: state.Spec.Goal, LastUsed: state.clock.last, Unapplied: state.holdsUnappliedWork(),
-			old: time.Since(state.clock.last) >= options.OlderThan, seq: state.seq, onlyBranch: i >= present,
+			old: time.Since(state.clock.last) >= options.OlderThan, finished: state.Finished, seq: state.seq, onlyBranch: i >= present,
 		}
 		if options.Branches && !p.absent && !branchGone {
 			candidate.branch = state.Branch
 		}
 		// Until the result of "new" is applied, its folder need not exist.
 		p.missing = p.missing || p.absent && (state.Applied || state.Spec.Job != event.JobNew && state.Spec.Job != event.JobRevise)
-		p.runs, finished = append(p.runs, candidate), append(finished, state.Finished)
+		all = append(all, candidate)
 	}
-	all := p.runs
-	p.runs = nil
-	for i, candidate := range all {
+	for _, candidate := range all {
 		switch {
 		case candidate.onlyBranch && candidate.branch == nil:
 		case candidate.onlyBranch:
 			p.runs = append(p.runs, candidate)
 		case !candidate.old && !p.missing:
 			p.others++
-		case !finished[i] && !options.Unfinished:
+		case !candidate.finished && !options.Unfinished:
 			p.others++
 			survey.kept = append(survey.kept, GCKept{candidate.ID, path, KeptUnfinished})
 		default:
