@@ -72,7 +72,9 @@ func gradleSettings(content []byte) settings {
 		if i >= until && !file.reads(i-2, "test", ".") {
 			continue
 		}
-		switch rest := file.slice(i+1, min(file.lineEnd(i), file.next(i, "}"))); {
+		const longest = 100
+		near := file.slice(i, i+longest)
+		switch rest := near.slice(1, min(near.lineEnd(0), near.next(0, "}"))); {
 		case hasAnyPrefix(t.text, "exclude") || among(t.text, "onlyIf", "includeTags", "includeCategories"),
 			among(t.text, "enabled", "isEnabled") && rest.has("false"), t.text == "ignoreFailures" && rest.has("true"):
 			found.exclude(t.text, rest.String())
