@@ -285,6 +285,8 @@ func TestUnchangedProjectStartsNoProcess(t *testing.T) {
 	w.oneCommand()
 	w.oneCommandThat(w.lockAndUnlockIndex)
 	w.oneCommand()
+	w.edit(files{"edited": "An edit needs none either."})
+	w.oneCommand()
 	w.absent(w.root + "/calls")
 }
 
