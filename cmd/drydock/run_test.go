@@ -236,6 +236,16 @@ func TestARateLimitLosesNoFinishedTask(t *testing.T) {
 	}
 }
 
+func TestARepairThatGaveUpIsNotReady(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, map[string]string{"names.txt": "ada\n"})
+	u.agentCalls(toolCall("edit", "path", "names.txt", "old", "ada", "new", "cy"), toolCall("finish", "summary", "Done."))
+	u.agentCalls(toolCall("write", "path", "todo.txt", "content", "cy\n"), toolCall("finish", "summary", "I cannot redo it.", "gave_up", true))
+	report := u.runPlan(`checks = ["true"]
+		task = [{id = "bob", command = "echo bob > names.txt"}, {id = "cy", goal = "Name cy", worker = "agent"}]`)
+	wantOutline(t, report, "needs_review bob:landed:1 cy:landed:2 check_passed unfinished conflict_repaired")
+}
+
 func TestEveryKindOfRepositoryGetsItsBranch(t *testing.T) {
 	t.Parallel()
 	const origin = "git init -q ../origin && cd ../origin && mkdir sub && echo 1 > sub/a && git add . && git commit -qm One && echo 2 > b && git add . && git commit -qm Two && "

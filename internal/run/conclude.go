@@ -82,12 +82,19 @@ func (s *State) taskReasons() (flagged, notes []event.Reason) {
 		case account == nil || account.Result == nil:
 		case t.Integrated != nil && t.changesNothing() && s.Head() != s.Spec.From:
 			flagged = append(flagged, reason("no_change", "task %s ended as if it had succeeded, but changes nothing", t.ID))
-		case account.Result.GaveUp:
+		case account.Result.GaveUp || slices.ContainsFunc(t.Rounds, (*Round).leftUnfinished):
 			flagged = append(flagged, reason("unfinished", "the worker of task %s says that it did not finish", t.ID))
 		}
 		notes = append(notes, t.notes()...)
 	}
 	return flagged, notes
+}
+
+// leftUnfinished holds if the round's result is a change that its worker gave up on.
+func (r *Round) leftUnfinished() bool {
+	return r.Done != nil && slices.ContainsFunc(r.Lanes[r.Done.Lane].Attempts, func(a *Attempt) bool {
+		return a.usable() && a.Result.GaveUp && a.Result.Commit == r.Done.Commit && a.Result.Commit != a.From
+	})
 }
 
 func (t *Task) notes() (notes []event.Reason) {
