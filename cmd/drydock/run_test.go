@@ -246,6 +246,16 @@ func TestARepairThatGaveUpIsNotReady(t *testing.T) {
 	wantOutline(t, report, "needs_review bob:landed:1 cy:landed:2 check_passed unfinished conflict_repaired")
 }
 
+func TestCheckingAgainDoesNotForgetATaskThatFailed(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, nil)
+	u.runPlan(`checks = ["true"]
+		task = [{id = "a", command = "false"}, {id = "b", command = "touch b"}]`, "--retries", "0")
+	for range 2 {
+		wantOutline(t, u.report("revise", u.latest().Run, "--auto-approve=run"), "needs_review main:landed:1 check_passed task_failed")
+	}
+}
+
 func TestEveryKindOfRepositoryGetsItsBranch(t *testing.T) {
 	t.Parallel()
 	const origin = "git init -q ../origin && cd ../origin && mkdir sub && echo 1 > sub/a && git add . && git commit -qm One && echo 2 > b && git add . && git commit -qm Two && "

@@ -32,6 +32,8 @@ type RunStarted struct {
 	Goal    string `json:"goal,omitempty"`
 	// Recheck says that From already meets the goal, so the first attempt only runs the checks.
 	Recheck bool `json:"recheck,omitempty"`
+	// Unfinished is what the run that it checks again left undone.
+	Unfinished []Reason `json:"unfinished,omitempty"`
 	// Earlier are the requests that led to From, oldest first.
 	Earlier []string `json:"earlier,omitempty"`
 	Images  []Image  `json:"images,omitempty"`

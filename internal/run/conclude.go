@@ -74,6 +74,7 @@ func (s *State) standing(l *Lane) (int, event.Reason) {
 // taskReasons are what the verdict says of the tasks. Those that are flagged
 // keep it from being ready; notes tell of trouble that was mended.
 func (s *State) taskReasons() (flagged, notes []event.Reason) {
+	flagged = slices.Clone(s.Spec.Unfinished)
 	for _, t := range s.Tasks {
 		account := t.account()
 		switch {

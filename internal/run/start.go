@@ -188,6 +188,7 @@ func (r *run) specify(ctx context.Context, request Request) (event.RunStarted, e
 	}
 	if spec.Recheck = request.Revises != nil && spec.Goal == ""; spec.Recheck {
 		spec.Goal, spec.Earlier = request.Revises.Spec.Goal, request.Revises.Spec.Earlier
+		spec.Unfinished, _ = request.Revises.taskReasons()
 	}
 	settings, err := r.readProjectFiles(&spec)
 	if err != nil {
