@@ -256,6 +256,15 @@ func TestCheckingAgainDoesNotForgetATaskThatFailed(t *testing.T) {
 	}
 }
 
+func TestLoweredRetriesDoNotLandATaskThatFailed(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, nil)
+	u.answer("Write the docs", "outside.txt", "x")
+	u.model.Add(scripted.Step{Status: http.StatusTooManyRequests, RetryAfter: "86400"})
+	u.run("run", "--auto-approve", "--plan", u.write("plan.toml", `task = [{id = "a", goal = "Write the docs", paths = ["docs"]}, {id = "b", after = ["a"], command = "touch b"}]`))
+	wantAll(t, outline(u.report("resume", "--retries", "0", "--auto-approve")), "rejected a:failed:2 b:skipped:0")
+}
+
 func TestEveryKindOfRepositoryGetsItsBranch(t *testing.T) {
 	t.Parallel()
 	const origin = "git init -q ../origin && cd ../origin && mkdir sub && echo 1 > sub/a && git add . && git commit -qm One && echo 2 > b && git add . && git commit -qm Two && "

@@ -119,7 +119,13 @@ func (r *run) startAttempt(_ context.Context, l *Lane) error {
 }
 
 // giveUpAttempt ends an interrupted retry that lowered limits no longer allow.
+// A lane that had nothing to show before it still has nothing.
 func (r *run) giveUpAttempt(_ context.Context, l *Lane) error {
+	before := *l
+	before.Attempts = l.Attempts[:len(l.Attempts)-1]
+	if standing, why := r.state.standing(&before); standing == unfit && !before.latest().usable() && l.head() == l.round.From {
+		return r.recordIn(l.scope(), event.AttemptFinished{Unusable: &event.Unusable{Problem: why.Message}})
+	}
 	return r.recordIn(l.scope(), event.AttemptFinished{Commit: l.head()})
 }
 
