@@ -265,6 +265,24 @@ func TestLoweredRetriesDoNotLandATaskThatFailed(t *testing.T) {
 	wantAll(t, outline(u.report("resume", "--retries", "0", "--auto-approve")), "rejected a:failed:2 b:skipped:0")
 }
 
+func TestAdviceDuringTheLastChecksIsHeard(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, nil)
+	url, port := meeting(t, 2)
+	u.answer("Use the short way", "short.txt", "short")
+	u.answer("Take notes", "notes.txt", "long")
+	plan := fmt.Sprintf(`task = [{id = "a", goal = "Take notes", checks = ["test -e short.txt || curl -sSf %s"]}]`, url)
+	s := u.sit("run", "--plan", u.write("plan.toml", plan), "--retries", "0", "--service", port, "--auto-approve")
+	s.expect(`running.*test -e short`)
+	u.must("drydock", "guide", u.latest().Run, "a", "Use the short way")
+	u.must("curl", "-sSf", url)
+	s.expect("a landed")
+	if len(u.model.Requests()) != 2 {
+		t.Fatalf("the model did not hear the advice:\n%s", s.screen())
+	}
+	s.wantExit(0)
+}
+
 func TestEveryKindOfRepositoryGetsItsBranch(t *testing.T) {
 	t.Parallel()
 	const origin = "git init -q ../origin && cd ../origin && mkdir sub && echo 1 > sub/a && git add . && git commit -qm One && echo 2 > b && git add . && git commit -qm Two && "

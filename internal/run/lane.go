@@ -20,13 +20,13 @@ func (r *run) laneStep(l *Lane) func(context.Context, *Lane) error {
 	switch {
 	case last == nil:
 		return r.startAttempt
-	case last.Result == nil && len(last.Paid) == 0 && len(l.Attempts) > s.mostAttempts(l):
+	case last.Result == nil && len(last.Paid) == 0 && len(l.Attempts) > s.mostAttempts(l) && !r.advisedAfter(l, l.Attempts[len(l.Attempts)-2]):
 		return r.giveUpAttempt
 	case last.Result == nil:
 		return r.work
 	case s.needsChecks(l):
 		return r.verifyLane
-	case s.mayRetry(l) || r.missedAdvice(l):
+	case s.mayRetry(l) || r.advisedAfter(l, last):
 		return r.startAttempt
 	}
 	return nil
@@ -87,11 +87,11 @@ func (s *State) mayRetry(l *Lane) bool {
 	return s.Spec.Job != event.JobExec && len(l.Attempts) < s.mostAttempts(l) && (last.Result.Unusable != nil || last.Breach != nil || healable)
 }
 
-// missedAdvice holds if guidance came when the worker had finished.
-func (r *run) missedAdvice(l *Lane) bool {
+// advisedAfter holds if guidance came when that attempt had finished.
+func (r *run) advisedAfter(l *Lane, finished *Attempt) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return slices.ContainsFunc(l.task.Advice, func(a Advice) bool { return a.Seq > l.latest().finishedAt })
+	return slices.ContainsFunc(l.task.Advice, func(a Advice) bool { return a.Seq > finished.finishedAt })
 }
 
 func (r *run) startAttempt(_ context.Context, l *Lane) error {
