@@ -283,6 +283,24 @@ func TestAdviceDuringTheLastChecksIsHeard(t *testing.T) {
 	s.wantExit(0)
 }
 
+func TestAdviceOutlastsAnEditOfThePlan(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, nil)
+	u.environ = append(u.environ, "EDITOR=true")
+	u.answer("Take notes", "notes.txt", "short")
+	s := u.sit("run", "--plan", u.write("plan.toml", `task = [{id = "a", goal = "Take notes"}]`))
+	s.expect(`Run this plan\?.*: `)
+	u.must("drydock", "guide", u.latest().Run, "a", "Use the short way")
+	s.press(ctrlC)
+	s.wantExit(130)
+	s = u.sit("resume")
+	s.answer(`Run this plan\?.*: `, "e\r")
+	s.answer(`Run this plan\?.*: `, "y\r")
+	s.answer(writeOrNot, "n\r")
+	s.wantExit(0)
+	wantAll(t, string(u.model.Requests()[0].Body), "Use the short way")
+}
+
 func TestEveryKindOfRepositoryGetsItsBranch(t *testing.T) {
 	t.Parallel()
 	const origin = "git init -q ../origin && cd ../origin && mkdir sub && echo 1 > sub/a && git add . && git commit -qm One && echo 2 > b && git add . && git commit -qm Two && "

@@ -160,9 +160,13 @@ func (s *State) start(spec event.RunStarted) {
 }
 
 func (s *State) setPlan(p plan.Plan) {
+	before := s.byID
 	s.Plan, s.Tasks, s.byID = &p, nil, map[string]*Task{PlannerID: s.planner}
 	for _, task := range p.Ordered() {
 		t := &Task{Task: task}
+		if edited := before[t.ID]; edited != nil && t.Command == "" {
+			t.Advice = edited.Advice
+		}
 		s.Tasks, s.byID[t.ID] = append(s.Tasks, t), t
 	}
 }
