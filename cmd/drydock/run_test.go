@@ -301,6 +301,17 @@ func TestAdviceOutlastsAnEditOfThePlan(t *testing.T) {
 	wantAll(t, string(u.model.Requests()[0].Body), "Use the short way")
 }
 
+func TestTheCheckOfATaskThatChangesNothingBlamesNoBystander(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, map[string]string{"state": "good\n"})
+	report := u.runPlan(`task = [
+		{id = "harm", command = "echo bad > state"},
+		{id = "other", command = "touch other"},
+		{id = "watch", command = "true", checks = ["grep good state"]},
+	]`)
+	wantOutline(t, report, "needs_review harm:failed:2 other:landed:1 watch:landed:1 check_passed breaks_check no_change")
+}
+
 func TestEveryKindOfRepositoryGetsItsBranch(t *testing.T) {
 	t.Parallel()
 	const origin = "git init -q ../origin && cd ../origin && mkdir sub && echo 1 > sub/a && git add . && git commit -qm One && echo 2 > b && git add . && git commit -qm Two && "

@@ -162,11 +162,15 @@ func (r *run) bisect(ctx context.Context, check event.Command, suspects []*Task)
 		}
 	} else { // a task's own check need not pass before that task
 		landed := s.landed()
-		owner := slices.IndexFunc(landed, func(t *Task) bool { return slices.Contains(t.Checks, check.Text) })
-		later := slices.DeleteFunc(landed[owner:], (*Task).changesNothing)
-		if suspects = suspects[len(suspects)-max(1, len(later)):]; len(later) == 0 {
-			return suspects[0], false, nil
+		owner := landed[slices.IndexFunc(landed, func(t *Task) bool { return slices.Contains(t.Checks, check.Text) })]
+		first := slices.Index(suspects, owner)
+		if first < 0 { // it changes nothing, so its check passed by the work of others
+			first = slices.IndexFunc(suspects, func(t *Task) bool { return !fails(t.Integrated.Onto) })
 		}
+		if first < 0 {
+			return last(suspects), true, err
+		}
+		suspects = suspects[first:]
 	}
 	return suspects[sort.Search(len(suspects)-1, func(i int) bool { return fails(suspects[i].Integrated.Commit) })], false, err
 }
