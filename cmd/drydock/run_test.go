@@ -312,6 +312,21 @@ func TestTheCheckOfATaskThatChangesNothingBlamesNoBystander(t *testing.T) {
 	wantOutline(t, report, "needs_review harm:failed:2 other:landed:1 watch:landed:1 check_passed breaks_check no_change")
 }
 
+func TestNoTaskStartsFromOneThatIsSkipped(t *testing.T) {
+	t.Parallel()
+	for _, jobs := range []string{"1", "4"} {
+		u := newUser(t, map[string]string{"name": "start\n"})
+		report := u.runPlan(`task = [
+			{id = "slow", command = "sleep 2; echo slow > name"},
+			{id = "clash", command = "grep start name && echo clash > name"},
+			{id = "page", after = ["clash"], paths = ["docs"], command = "mkdir -p docs; touch docs/page"},
+			{id = "index", paths = ["docs"], command = "mkdir -p docs; ls docs > docs/index"},
+		]`, "--jobs", jobs)
+		wantAll(t, outline(report), "clash:failed", "page:skipped", "index:landed")
+		wantNone(t, u.must("drydock", "diff"), "+page")
+	}
+}
+
 func TestEveryKindOfRepositoryGetsItsBranch(t *testing.T) {
 	t.Parallel()
 	const origin = "git init -q ../origin && cd ../origin && mkdir sub && echo 1 > sub/a && git add . && git commit -qm One && echo 2 > b && git add . && git commit -qm Two && "

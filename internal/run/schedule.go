@@ -142,7 +142,7 @@ func (c *scheduler) drain(ctx context.Context, l *Lane) error {
 }
 
 func (c *scheduler) start(ctx context.Context, t *Task) (started bool, err error) {
-	if c.full() || slices.ContainsFunc(c.places[t].waits, func(w *Task) bool { return w.firstResult() == nil && w.Failed == nil }) {
+	if c.full() || slices.ContainsFunc(c.places[t].waits, func(w *Task) bool { return w.firstResult() == nil && w.Failed == nil }) || c.followsUncertain(t) {
 		return false, nil
 	}
 	from, err := c.startOf(ctx, t)
@@ -156,13 +156,23 @@ func (c *scheduler) start(ctx context.Context, t *Task) (started bool, err error
 	return true, c.recordIn(t.scope(), event.RoundOpened{Onto: from, From: from, Workers: workers})
 }
 
+// followsUncertain holds while a task whose lease t shares may yet be skipped.
+// t would go on all the same, so it must know whether to start from that one.
+func (c *scheduler) followsUncertain(t *Task) bool {
+	_, pending := c.state.line()
+	unsettled := func(id string) bool { return c.places[c.state.byID[id]].index >= c.places[pending].index }
+	return slices.ContainsFunc(c.places[t].waits, func(w *Task) bool {
+		return w.Failed == nil && !slices.Contains(t.After, w.ID) && slices.ContainsFunc(w.After, unsettled)
+	})
+}
+
 // startOf combines the results that a task waits for. It is empty while a
 // conflict among them is not yet settled.
 func (c *scheduler) startOf(ctx context.Context, t *Task) (string, error) {
 	at, from, have := c.places[t], c.state.Spec.From, new(big.Int)
 	for _, w := range slices.Backward(at.waits) {
-		if first := w.firstResult(); first != nil {
-			from = first.Done.Commit
+		if w.passesOn() {
+			from = w.firstResult().Done.Commit
 			have.SetBit(c.holds(w), c.places[w].index, 1)
 			break
 		}
@@ -193,7 +203,7 @@ func (c *scheduler) holds(t *Task) *big.Int {
 	if at.holds == nil {
 		at.holds = new(big.Int)
 		for _, w := range at.waits {
-			if w.firstResult() != nil {
+			if w.passesOn() {
 				at.holds.SetBit(at.holds.Or(at.holds, c.holds(w)), c.places[w].index, 1)
 			}
 		}

@@ -135,6 +135,12 @@ func (t *Task) firstResult() *Round {
 	return nil
 }
 
+// passesOn holds if later tasks start from its first result. Whether a skipped
+// task got as far as one is a matter of timing.
+func (t *Task) passesOn() bool {
+	return t.firstResult() != nil && (t.Failed == nil || !t.Failed.Skipped)
+}
+
 // leader is the lane that won the latest round, or else its first.
 func (t *Task) leader() *Lane {
 	if result := t.result(); result != nil {
