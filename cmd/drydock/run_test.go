@@ -327,6 +327,15 @@ func TestNoTaskStartsFromOneThatIsSkipped(t *testing.T) {
 	}
 }
 
+func TestAPlanOfCommandsIsCheckedAgainWithoutAModel(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, nil)
+	u.environ = decoyEnviron(t, u.work)
+	first := u.runPlan(`task = [{id = "a", command = "touch a", checks = ["test -e a"]}]`)
+	wantOutline(t, u.report("revise", first.Run, "--auto-approve=run"), "ready main:landed:1 check_passed")
+	wantAll(t, outline(u.report("revise", first.Run, "--check", "false")), "rejected main:failed:1 check_failed")
+}
+
 func TestEveryKindOfRepositoryGetsItsBranch(t *testing.T) {
 	t.Parallel()
 	const origin = "git init -q ../origin && cd ../origin && mkdir sub && echo 1 > sub/a && git add . && git commit -qm One && echo 2 > b && git add . && git commit -qm Two && "

@@ -165,7 +165,10 @@ func (r *run) specify(ctx context.Context, request Request) (event.RunStarted, e
 	if err := r.grant(ctx, spec.Project, spec.Grants); err != nil {
 		return spec, err
 	}
-	if spec.Job != event.JobExec && needsModel(spec.Plan) && (spec.Plan == nil || !spec.PlanOnly) {
+	if request.Revises != nil && revised.Job != event.JobExec && cmp.Or(request.Goal, request.Model, revised.Model) == "" {
+		// What no model made is checked again without one, so nothing can heal it.
+		spec.Workers, spec.Limits.Retries = []string{workerReply}, 0
+	} else if spec.Job != event.JobExec && needsModel(spec.Plan) && (spec.Plan == nil || !spec.PlanOnly) {
 		if err := r.chooseModel(ctx, cmp.Or(request.Model, revised.Model, r.manager.config.Model), spec.Limits); err != nil {
 			return spec, err
 		}
