@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"drydock/internal/model"
 	"drydock/internal/model/scripted"
@@ -334,6 +335,25 @@ func TestAPlanOfCommandsIsCheckedAgainWithoutAModel(t *testing.T) {
 	first := u.runPlan(`task = [{id = "a", command = "touch a", checks = ["test -e a"]}]`)
 	wantOutline(t, u.report("revise", first.Run, "--auto-approve=run"), "ready main:landed:1 check_passed")
 	wantAll(t, outline(u.report("revise", first.Run, "--check", "false")), "rejected main:failed:1 check_failed")
+}
+
+func TestCtrlCPutsNoQuestionThatWasWaitingItsTurn(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, nil)
+	u.agentCalls(toolCall("run", "command", "echo one"))
+	u.agentCalls(toolCall("run", "command", "echo two"))
+	s := u.sit("run", "--worker", "agent", "--plan", u.write("plan.toml", `task = [{id = "a", goal = "Look"}, {id = "b", goal = "Look too"}]`))
+	s.answer(`Run this plan\?.*: `, "y\r")
+	s.expect(runQuestion)
+	eventually(t, s.screen, func() bool {
+		log := u.must("drydock", "logs", "--json")
+		return strings.Contains(log, `"target":"echo one"`) && strings.Contains(log, `"target":"echo two"`)
+	})
+	time.Sleep(time.Second) // no event says that a question waits for its turn
+	s.press(ctrlC)
+	if s.wantExit(130); strings.Count(s.screen(), "Run it?") != 1 {
+		t.Errorf("it asked again:\n%s", s.screen())
+	}
 }
 
 func TestEveryKindOfRepositoryGetsItsBranch(t *testing.T) {

@@ -107,6 +107,9 @@ func (r *run) ask(ctx context.Context, q event.Question) (event.Answer, error) {
 func (s *seam) Ask(ctx context.Context, asked event.Question) (event.Choice, error) {
 	s.asking.Lock()
 	defer s.asking.Unlock()
+	if err := context.Cause(ctx); err != nil { // it may have waited long for its turn
+		return event.No, err
+	}
 	q, err := s.question(ctx, cmp.Or(asked.Commit, s.commit))
 	if err != nil {
 		return event.No, err
