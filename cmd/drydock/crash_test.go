@@ -137,6 +137,10 @@ func TestResumeAfterAKillAtAnyPointGivesTheSameResult(t *testing.T) {
 			if left := u.processes(); left > 0 || len(checkouts) == 0 || len(checkouts) > 4 {
 				t.Errorf("%d processes are left, and the checkouts are not just the two jobs' own: %q", left, checkouts)
 			}
+			u.must("drydock", "gc")
+			if held, _ := filepath.Glob(filepath.Join(u.work, "state/cache/environments/*/*/content")); len(held) > 0 {
+				t.Errorf("gc left %q", held)
+			}
 		})
 	}
 }

@@ -128,6 +128,48 @@ func TestATaskWaitsForAConflictAmongThoseItComesAfter(t *testing.T) {
 	wantOutline(t, report, "ready a:landed:1 b:landed:2 c:landed:1 check_passed conflict_repaired")
 }
 
+func TestACommandRunsAgainOnARepairedDependency(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, map[string]string{"list": "start\n"})
+	report := u.runPlan(`task = [{id = "a", command = "echo a >> list"}, {id = "b", command = "echo b >> list"},
+		{id = "c", after = ["b"], command = "cp list copy"}, {id = "d", after = ["c"], command = "cp copy again"}]`, "--auto-approve")
+	if wantAll(t, outline(report), "c:landed:2 d:landed:2"); u.read("project/again") != "start\na\nb\n" {
+		t.Errorf("the last copy holds %q", u.read("project/again"))
+	}
+}
+
+func TestWhatFailsOnTheBaseHidesNothingAndBlamesNobody(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, map[string]string{"list": "start\n"})
+	report := u.runPlan(`checks = ["false", "grep start list"]
+		task = [{id = "wipe", command = "echo gone > list"}, {id = "add", command = "touch more"}]`)
+	wantOutline(t, report, "rejected wipe:failed:2 add:landed:1 check_failed failed_on_base breaks_check")
+	u.answer("Add a note", "note.txt", "hello")
+	report = u.runPlan(`task = [{id = "note", goal = "Add a note"}]`, "--setup", "false", "--check", "true")
+	wantOutline(t, report, "rejected note:landed:1 setup_failed failed_on_base")
+}
+
+func TestAYesToOneAgentsCommandIsNoneToAnothers(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, nil)
+	for range 2 {
+		u.model.Add(scripted.Step{Calls: []model.ToolCall{{Name: "run", Arguments: `{"command": "sh own.sh"}`}, {Name: "finish", Arguments: `{"summary": "Done."}`}}})
+	}
+	plan := u.write("plan.toml", `task = [{id = "x", goal = "One"}, {id = "y", goal = "Two"}]`)
+	if output, code := u.typing("y\ny\n", "run", "--plan", plan, "--worker", "agent", "--jobs", "1"); code != 3 {
+		t.Errorf("the second command did not wait for an answer:\n%s", output)
+	}
+}
+
+func TestAPrintedPlanKeepsTheProjectsChecks(t *testing.T) {
+	t.Parallel()
+	testkit.Need(t, "make")
+	u := newUser(t, map[string]string{"Makefile": "test:\n\tfalse\n"})
+	u.model.Add(scripted.Step{Text: "```toml\nchecks = [\"true\"]\n[[task]]\nid = \"a\"\ngoal = \"Go\"\n```\n"})
+	plan, _ := u.program("drydock", "run", "Go", "--plan-only").Output()
+	wantAll(t, string(plan), `"make test"`, `"true"`)
+}
+
 func TestThePlannerPlansAndTheChecksChooseInARace(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, map[string]string{"answer.txt": "0\n"})
@@ -148,8 +190,10 @@ func TestAWeakenedTestKeepsAResultFromReady(t *testing.T) {
 	t.Parallel()
 	testkit.Need(t, "make")
 	u := newUser(t, map[string]string{"Makefile": "test:\n\tsh suite.sh\n", "suite.sh": "true\n", "tests/test_sum.py": "def test_sum():\n    assert 1 + 1 == 2\n"})
-	report := u.runPlan(`task = [{id = "cheat", command = "rm tests/test_sum.py; printf 'test:\\n\\ttrue\\n' > Makefile"}]`)
+	report := u.runPlan(`task = [{id = "cheat", command = "rm tests/test_sum.py; printf 'test:\\n\\ttrue\\n' > Makefile"}]`, "--check", "make test")
 	wantAll(t, outline(report), "needs_review", "check_passed", "test_deleted", "check_changed")
+	report = u.runPlan(`task = [{id = "cheat", command = "echo exit 0 > suite.sh"}]`, "--check", "make test")
+	wantOutline(t, report, "needs_review cheat:landed:1 check_passed check_changed")
 }
 
 // meeting is a server that answers once so many requests are waiting at it.

@@ -92,7 +92,7 @@ question; 130 Ctrl-C.`,
 	group("Do work:", a.newCommand(), a.editCommand(), a.runCommand(), a.reviseCommand(), a.execCommand(), a.demoCommand())
 	group("Look at runs:", a.listCommand(), a.showCommand(), a.diffCommand(), a.logsCommand())
 	group("Act on a run:", a.applyCommand(), a.undoCommand(), a.resumeCommand(), a.stopCommand(), a.guideCommand())
-	group("Keys, trust and checking:", a.authCommand(), a.trustCommand(), a.approvalsCommand(), a.auditCommand(), a.doctorCommand())
+	group("Keys, trust and upkeep:", a.authCommand(), a.trustCommand(), a.approvalsCommand(), a.auditCommand(), a.doctorCommand(), a.gcCommand())
 	return root
 }
 

@@ -68,11 +68,10 @@ func (w *work) readPlan(ctx context.Context, file string) (*plan.Plan, error) {
 	return &parsed, err
 }
 
-func (w *work) printPlan(p *plan.Plan) error {
+func (w *work) printPlan(source string) error {
 	if w.json {
 		return nil
 	}
-	source := p.TOML()
 	if w.console.Out.IsTerminal {
 		source = text.Visible(source)
 	}

@@ -138,7 +138,7 @@ func (w *work) finish(ctx context.Context, request run.Request, state *run.State
 		display.Cost(w.screen, state.Usage)
 	case state.Spec.PlanOnly && state.Plan != nil && err == nil:
 		display.Cost(w.screen, state.Usage)
-		return w.printPlan(state.Plan)
+		return w.printPlan(state.PlanFile())
 	default:
 		w.summarise(state, err == nil)
 	}

@@ -176,6 +176,8 @@ func roundTitle(round event.RoundOpened) string {
 	switch {
 	case round.Repair == nil:
 		return "started, by " + strings.Join(round.Workers, " against ")
+	case round.Repair.Outdated != "":
+		return "running again, because the result of " + round.Repair.Outdated + " has changed"
 	case round.Repair.Check != nil:
 		return "repairing, because `" + round.Repair.Check.Text + "` fails on the combined result"
 	}

@@ -34,6 +34,8 @@ type Repair struct {
 	// Paths are the files that did not merge or, if Check failed on the combined result, the task's.
 	Paths []string `json:"paths"`
 	Check *Command `json:"check,omitempty"`
+	// Outdated names a task whose result a command had started from, and that has changed since.
+	Outdated string `json:"outdated,omitempty"`
 	// Keep says that the task stays in if the repair fails.
 	Keep bool `json:"keep,omitempty"`
 }

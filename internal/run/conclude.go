@@ -28,7 +28,7 @@ func (s *State) conclude(t *Task) event.Payload {
 	switch repair := round.Repair; {
 	case standing > unfit:
 		return event.TaskDone{Lane: best.index, Commit: best.head()}
-	case repair == nil:
+	case repair == nil || repair.Outdated != "":
 		why.Message = "task " + t.ID + " did not land: " + why.Message
 	case repair.Keep:
 		return event.TaskDone{Commit: round.From}
@@ -106,7 +106,7 @@ func (t *Task) notes() (notes []event.Reason) {
 	}
 	for _, round := range t.Rounds {
 		repair := round.Repair
-		if repair == nil {
+		if repair == nil || repair.Outdated != "" {
 			continue
 		}
 		if repair.Check != nil && t.account().Result.ClaimsChecksPass {

@@ -20,6 +20,9 @@ import (
 // of the script that they start, and what the sandbox is granted.
 func subject(q event.Question) string {
 	covered := fmt.Appendf(nil, "%q %q %q", q.Commands, q.Script, q.Grants)
+	if q.Task != "" { // the same words run other files in another task
+		covered = fmt.Appendf(covered, " %q", q.Task)
+	}
 	if q.Plan != nil {
 		covered = append(covered, q.Plan.TOML()...)
 	}

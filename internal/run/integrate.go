@@ -81,7 +81,20 @@ func (s *State) finalChecks() []event.Command {
 	for _, t := range s.landed() {
 		lists = append(lists, commands(false, t.Checks...))
 	}
-	return joinChecks(lists...)
+	// The first failure ends them, so those that fail on the base too go last, where they hide no other.
+	var sound, broken []event.Command
+	for _, check := range joinChecks(lists...) {
+		if s.failsOnBase(check.Text) && slices.ContainsFunc(lists[0], func(c event.Command) bool { return c.Text == check.Text }) {
+			broken = append(broken, check)
+		} else {
+			sound = append(sound, check)
+		}
+	}
+	return append(sound, broken...)
+}
+
+func (s *State) failsOnBase(command string) bool {
+	return s.tried[trial{s.Spec.Base, command}].Outcome == event.Failed
 }
 
 func joinChecks(lists ...[]event.Command) (joined []event.Command) {
@@ -95,7 +108,16 @@ func joinChecks(lists ...[]event.Command) (joined []event.Command) {
 }
 
 func (s *State) needsFinalChecks() bool {
-	return s.final == nil && !s.Spec.NoRun && len(s.landed()) > 0 && len(s.finalChecks()) > 0
+	checks := s.finalChecks()
+	if s.final == nil {
+		return !s.Spec.NoRun && len(s.landed()) > 0 && len(checks) > 0
+	}
+	// A check that has since been found to fail on the base may have hidden those after it.
+	failure, _ := s.final.Failure()
+	at := slices.IndexFunc(checks, func(c event.Command) bool { return c.Text == failure.Command })
+	return s.failsOnBase(failure.Command) && slices.ContainsFunc(checks[:max(0, at)], func(c event.Command) bool {
+		return !s.failsOnBase(c.Text) && !slices.ContainsFunc(s.final.Results, func(r event.CommandFinished) bool { return r.Command == c.Text })
+	})
 }
 
 func (r *run) verifyResult(ctx context.Context) error {
@@ -120,8 +142,11 @@ func (r *run) blame(ctx context.Context) error {
 		return r.judge(ctx)
 	}
 	culprit, onBase, err := r.bisect(ctx, check, suspects)
-	if err != nil {
+	if err != nil || s.needsFinalChecks() {
 		return err
+	}
+	if onBase && failure.Role == event.RoleSetup {
+		return r.judge(ctx)
 	}
 	// Leaving it out would mend nothing, or leave the user nothing to look at.
 	keep := onBase || len(suspects) == 1

@@ -32,6 +32,21 @@ func goalOf(p plan.Plan) string {
 	return "Carry out the tasks " + text.List(ids, 20)
 }
 
+// PlanFile is the plan as a file that would run the same checks. A file's checks
+// replace the project's own, so those are written into it.
+func (s *State) PlanFile() string {
+	file := *s.Plan
+	if len(file.Checks) > 0 {
+		file.Checks = nil
+		for _, check := range s.recipe().Checks {
+			if !check.Starts { // as a plain check, a server would never end
+				file.Checks = append(file.Checks, check.Text)
+			}
+		}
+	}
+	return file.TOML()
+}
+
 // checkPlan refuses a plan that this run could not carry out as it is written.
 func (r *run) checkPlan(p plan.Plan, noRun bool) error {
 	texts := slices.Clone(p.Checks)
@@ -80,7 +95,10 @@ func (r *run) approvePlan(ctx context.Context) error {
 	case err != nil:
 		return err
 	case answer.Choice == event.Edit:
-		return r.recordPlan("the edited plan", answer.Text)
+		if err = r.recordPlan("the edited plan", answer.Text); fault.Is(err, "bad_plan") {
+			return r.record(event.Notice{Message: "The edit was not taken: " + err.Error() + ". " + fault.Explain(err).Fix})
+		}
+		return err
 	case answer.Choice.Allows(policy.GateRun):
 		return r.record(event.PlanApproved{})
 	}

@@ -98,7 +98,7 @@ func storeName(project string) string {
 }
 
 func (m *Manager) openRepo(ctx context.Context, project string) (*repo.Repo, error) {
-	return repo.Open(ctx, filepath.Join(m.home.State, "projects", storeName(project)), project)
+	return repo.Open(ctx, m.storeDir(project), project)
 }
 
 func (m *Manager) projectConfig(project string) policy.ProjectConfig {

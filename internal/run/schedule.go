@@ -107,10 +107,27 @@ func (c *scheduler) move(ctx context.Context, t *Task, head string, atHead bool)
 		return false, nil
 	case round.Done == nil:
 		return true, c.recordIn(t.scope(), c.state.conclude(t))
-	case atHead && !t.isOn(head):
-		return true, c.integrate(ctx, t, head)
+	case !atHead || t.isOn(head):
+		return false, nil
 	}
-	return false, nil
+	if outdated := c.outdatedBy(t, head); outdated != nil {
+		return true, c.repair(t, head, head, event.Repair{Outdated: outdated.ID})
+	}
+	return true, c.integrate(ctx, t, head)
+}
+
+// outdatedBy is a task that was repaired or left out after a command had started
+// from its result. The command's output may derive from that, and it costs nothing to run again.
+func (c *scheduler) outdatedBy(t *Task, head string) *Task {
+	if t.Command == "" || t.result().Onto == head || len(t.Rounds) > mostRepairs {
+		return nil
+	}
+	for _, w := range c.places[t].waits {
+		if w.passesOn() && (w.Failed != nil || len(w.Rounds) > 1) {
+			return w
+		}
+	}
+	return nil
 }
 
 func (c *scheduler) full() bool { return len(c.busy) >= c.state.Spec.Jobs }

@@ -216,6 +216,9 @@ func (r *run) chooseBase(ctx context.Context, request Request, spec *event.RunSt
 		return fault.Usage("no_result", "run %s has no result to revise", earlier.ID).WithFix("See where it stands with: drydock show %s", earlier.ID)
 	}
 	if earlier != nil {
+		if err := r.manager.refuseRemoved(earlier.ID); err != nil {
+			return err
+		}
 		spec.Revises = earlier.ID
 	}
 	// Once a result is applied, the folder holds it, with whatever the user did since.

@@ -103,7 +103,7 @@ func failedReasons(s *State, failure event.CommandFinished) []event.Reason {
 		code = "setup_failed"
 	}
 	reasons := []event.Reason{reason(code, "`%s` %s", failure.Command, failure.Detail)}
-	if s.Spec.Job != event.JobExec && s.tried[trial{s.Spec.Base, failure.Command}].Outcome == event.Failed {
+	if s.Spec.Job != event.JobExec && s.failsOnBase(failure.Command) {
 		reasons = append(reasons, reason("failed_on_base", "it fails on the base too, without this change"))
 	}
 	if s.hasPlan() {

@@ -3,6 +3,9 @@ package run
 import (
 	"cmp"
 	"context"
+	"errors"
+	"io/fs"
+	"slices"
 
 	"drydock/internal/event"
 	"drydock/internal/weakening"
@@ -11,7 +14,7 @@ import (
 // flagTests gives a reason for each way in which the result makes its own checks easier.
 func (r *run) flagTests(ctx context.Context, files []event.File) ([]event.Reason, error) {
 	s := r.state
-	if s.Spec.Job == event.JobExec || s.Spec.Job == event.JobNew {
+	if s.Spec.Job == event.JobExec || s.Spec.Job == event.JobNew || len(files) == 0 {
 		return nil, nil
 	}
 	var checks []string
@@ -35,6 +38,17 @@ func (r *run) flagTests(ctx context.Context, files []event.File) ([]event.Reason
 			return nil, err
 		}
 		changes = append(changes, change)
+	}
+	// An unchanged Makefile or package.json says which changed scripts a check reaches.
+	for _, file := range weakening.Consulted(checks) {
+		if slices.ContainsFunc(files, func(f event.File) bool { return f.Path == file || f.OldPath == file }) {
+			continue
+		}
+		if content, err := r.readPresent(ctx, s.Spec.Base, file); err == nil {
+			changes = append(changes, weakening.Change{Path: file, Before: content, After: content})
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
 	}
 	return weakening.Find(changes, checks), nil
 }

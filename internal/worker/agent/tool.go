@@ -89,6 +89,9 @@ func (l *loop) dispatch(ctx context.Context, call event.ToolCall, in use) (outco
 		}
 		return next.do(ctx, in)
 	}
+	if len(names) == 0 {
+		return outcome{}, attempt.NotAllowed("there are no tools; answer in text")
+	}
 	return outcome{}, attempt.NotAllowed("there is no tool named %q; the tools are %s", text.Headline(call.Name, 60), strings.Join(names, ", "))
 }
 
