@@ -153,7 +153,8 @@ func TestAYesToOneAgentsCommandIsNoneToAnothers(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, nil)
 	for range 2 {
-		u.model.Add(scripted.Step{Calls: []model.ToolCall{{Name: "run", Arguments: `{"command": "sh own.sh"}`}, {Name: "finish", Arguments: `{"summary": "Done."}`}}})
+		u.model.Add(scripted.Step{Calls: []model.ToolCall{{Name: "run", Arguments: `{"command": "sh own.sh"}`}}},
+			scripted.Step{Calls: []model.ToolCall{{Name: "finish", Arguments: `{"summary": "Done."}`}}})
 	}
 	plan := u.write("plan.toml", `task = [{id = "x", goal = "One"}, {id = "y", goal = "Two"}]`)
 	if output, code := u.typing("y\ny\n", "run", "--plan", plan, "--worker", "agent", "--jobs", "1"); code != 3 {

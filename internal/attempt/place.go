@@ -31,7 +31,7 @@ type place struct {
 func (p *place) moveTo(ctx context.Context, commit string, keepProducts bool) (err error) {
 	uid, gid := sandbox.HostOwner()
 	p.commit, p.lent = commit, nil
-	p.checkout, err = p.repo.Checkout(ctx, p.slot.Tree(), commit, repo.CheckoutOptions{Owner: repo.Owner{UID: uid, GID: gid}, KeepProducts: keepProducts})
+	p.checkout, err = p.slot.Checkout(ctx, p.repo, commit, repo.CheckoutOptions{Owner: repo.Owner{UID: uid, GID: gid}, KeepProducts: keepProducts})
 	return err
 }
 

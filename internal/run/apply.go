@@ -61,6 +61,7 @@ func (m *Manager) changeProject(ctx context.Context, id string, user User, chang
 	if err != nil {
 		return state, err
 	}
+	defer store.Close()
 	return state, change(&journal{manager: m, user: user, state: state}, store)
 }
 

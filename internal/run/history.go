@@ -28,6 +28,7 @@ func (m *Manager) Load(ctx context.Context, id string) (*State, error) {
 	}
 	store, err := m.openRepo(ctx, state.Spec.Project)
 	if err == nil {
+		defer store.Close()
 		state.Applied, err = store.Applied(id)
 	}
 	return state, err
@@ -158,5 +159,6 @@ func (m *Manager) Diff(ctx context.Context, state *State, out io.Writer) error {
 	if err != nil {
 		return err
 	}
+	defer store.Close()
 	return store.Diff(ctx, state.Spec.Base, state.Head(), out)
 }

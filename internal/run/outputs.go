@@ -16,10 +16,14 @@ func (m *Manager) DiffTask(ctx context.Context, state *State, taskID string, out
 		return err
 	}
 	from, to := t.change()
+	if to == "" {
+		return nil
+	}
 	store, err := m.openRepo(ctx, state.Spec.Project)
-	if err != nil || to == "" {
+	if err != nil {
 		return err
 	}
+	defer store.Close()
 	return store.Diff(ctx, from, to, out)
 }
 

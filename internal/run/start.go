@@ -66,7 +66,7 @@ func (m *Manager) Start(ctx context.Context, request Request, user User) (*State
 	if err != nil {
 		return nil, err
 	}
-	defer r.closeGateway()
+	defer r.close()
 	spec, err := r.specify(ctx, request)
 	if err == nil {
 		err = r.record(spec)
@@ -104,7 +104,7 @@ func (m *Manager) Resume(ctx context.Context, id string, with Resumption, user U
 	if err != nil {
 		return nil, err
 	}
-	defer r.closeGateway()
+	defer r.close()
 	if err := r.grant(ctx, state.Spec.Project, state.Spec.Grants.With(with.Grants)); err != nil {
 		return nil, err
 	}
@@ -141,6 +141,11 @@ func (m *Manager) newRun(ctx context.Context, state *State, project string, user
 		Installed: func(program string) bool { return installed(toolchain.Env, program) },
 	}
 	return r, nil
+}
+
+func (r *run) close() {
+	r.closeGateway()
+	r.site.Repo.Close()
 }
 
 // specify fixes all that the run will do, and refuses what would fail later.

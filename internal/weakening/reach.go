@@ -11,7 +11,9 @@ import (
 
 // reach is what the checks run, as the base defines it.
 type reach struct {
-	files map[string]Change
+	// outputJudged says that something else looks at what the present command prints.
+	outputJudged bool
+	files        map[string]Change
 	// visited has each script, make target and package script, as "file\x00name".
 	visited map[string]bool
 	// programs has the words of every command that was found.
@@ -71,8 +73,20 @@ func (r *reach) shell(dir, source string) {
 		r.command(dir, strings.Fields(source))
 		return
 	}
+	judged := map[syntax.Command]bool{}
 	syntax.Walk(file, func(node syntax.Node) bool {
+		switch outer := node.(type) {
+		case *syntax.BinaryCmd:
+			if next, ok := outer.Y.Cmd.(*syntax.CallExpr); ok && outer.Op == syntax.Pipe && isShellAssertion(words(next)) {
+				judged[outer.X.Cmd] = true
+			}
+		case *syntax.CmdSubst:
+			for _, statement := range outer.Stmts {
+				judged[statement.Cmd] = true
+			}
+		}
 		if call, ok := node.(*syntax.CallExpr); ok {
+			r.outputJudged = judged[call]
 			if all := words(call); len(all) == 2 && all[0] == "cd" && !strings.Contains(all[1], "$") {
 				dir = path.Join(dir, all[1])
 			} else {

@@ -36,8 +36,8 @@ func (r *reach) script(dir, name string, arguments []string) {
 	}
 	interpreter := firstLine(string(c.Before))
 	isShell := l == shell || l == noLanguage && (!strings.HasPrefix(interpreter, "#!") || containsAny(interpreter, "/sh", "bash", " sh"))
-	// A shell script that is handed data is the product too.
-	if !namedAsRunner(file) && !inTestFolder(file) && (!isShell || len(arguments) > 0 && !slices.ContainsFunc(arguments, namedAsRunner)) {
+	// A shell script that is handed data, or whose output is judged, is the product too.
+	if !namedAsRunner(file) && !inTestFolder(file) && (!isShell || r.outputJudged || len(arguments) > 0 && !slices.ContainsFunc(arguments, namedAsRunner)) {
 		return
 	}
 	if isShell {
