@@ -28,6 +28,11 @@ type Manager interface {
 
 // Reservation is the expected size and price of one model request.
 type Reservation struct {
+	// Call numbers the requests of an attempt that makes several at once. Each is held
+	// until a reservation with Done comes. Call 0 is held until it is metered.
+	Call int
+	Done bool
+
 	InputTokens, OutputTokens int
 	// Prices are US dollars per million tokens.
 	InputPrice, OutputPrice float64

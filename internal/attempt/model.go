@@ -15,9 +15,6 @@ import (
 	"drydock/internal/secret"
 )
 
-// Over a whole reply, not even indentation packs more into a token.
-const mostBytesPerToken = 16
-
 // Models says how to reach a run's model.
 type Models struct {
 	Adapters model.Adapters
@@ -27,10 +24,13 @@ type Models struct {
 	StallTimeout time.Duration
 }
 
-func (c Models) transport(masker *secret.Masker, observer inference.Observer) (http.RoundTripper, error) {
+func (c Models) endpoint() inference.Endpoint {
 	t := c.Target
-	endpoint := inference.Endpoint{Protocol: string(t.Protocol), BaseURL: t.BaseURL, KeyHeader: t.KeyHeader, KeyPrefix: t.KeyPrefix, Key: t.Key}
-	return inference.NewTransport(endpoint, masker.Mask, observer, c.Getenv)
+	return inference.Endpoint{Protocol: string(t.Protocol), BaseURL: t.BaseURL, KeyHeader: t.KeyHeader, KeyPrefix: t.KeyPrefix, Key: t.Key}
+}
+
+func (c Models) transport(masker *secret.Masker, observer inference.Observer) (http.RoundTripper, error) {
+	return inference.NewTransport(c.endpoint(), masker.Mask, observer, c.Getenv)
 }
 
 // Probe returns the target as its endpoint describes it. It makes no model call.
@@ -140,7 +140,7 @@ func (m *Model) Complete(ctx context.Context, compose func(advice []string) (mod
 
 // call makes one request, and streams its reply into the record.
 func (m *Model) call(ctx context.Context, request model.Request) (model.Reply, error) {
-	m.reservation = m.expect(request)
+	m.reservation = expect(m.Target, request.EstimateTokens())
 	var err error
 	if request.MaxOutput, err = m.manager.Reserve(ctx, m.reservation); err != nil {
 		return model.Reply{}, err
@@ -155,7 +155,7 @@ func (m *Model) call(ctx context.Context, request model.Request) (model.Reply, e
 	})
 	live := m.masker.Writer(m.stream.writer(""))
 	count := func(bytes int) {
-		if m.streamed += bytes; m.streamed > request.MaxOutput*mostBytesPerToken {
+		if m.streamed += bytes; m.streamed > request.MaxOutput*inference.MostBytesPerToken {
 			cancel(fault.New("budget", "%v went on far past the %d tokens that it was allowed, so its reply was cut off", m.Target, request.MaxOutput).
 				WithFix("Its server ignores the output limit. Resume the run, with another --model or a higher --max-tokens."))
 		}
@@ -186,9 +186,9 @@ func (m *Model) Capacity() int {
 	return m.Target.Window - min(m.Target.MaxOutput, m.Target.Window/3)
 }
 
-func (m *Model) expect(request model.Request) Reservation {
-	expected := Reservation{InputTokens: request.EstimateTokens(), OutputTokens: m.Target.MaxOutput}
-	if price := m.Target.Price; price != nil {
+func expect(t model.Target, inputTokens int) Reservation {
+	expected := Reservation{InputTokens: inputTokens, OutputTokens: t.MaxOutput}
+	if price := t.Price; price != nil {
 		expected.InputPrice, expected.OutputPrice = max(price.Input, price.CacheWrite), price.Output
 	}
 	return expected
@@ -212,20 +212,27 @@ func (m meter) Calling(ctx context.Context, call inference.Call) error {
 }
 
 func (m meter) Called(ctx context.Context, result inference.Result) {
+	result.TextBytes = int64(m.streamed)
+	call := metered(m.Target, m.reservation, result, result.Status == http.StatusOK)
+	m.stream.flush()
+	m.meterErr = errors.Join(m.meterErr, m.manager.Record(context.WithoutCancel(ctx), call)) // a cancelled call is paid for too
+}
+
+// metered prices a call. One that is billed but was not counted to its end is estimated.
+func metered(t model.Target, expected Reservation, result inference.Result, billed bool) event.ModelMetered {
 	const bytesPerToken = 3
 	usage := result.Usage
-	estimated := !usage.Reported && result.Status == http.StatusOK
+	estimated := !usage.Reported && billed
 	if estimated {
-		usage.Input = cmp.Or(usage.Input, int64(m.reservation.InputTokens))
-		usage.Output = max(usage.Output, int64(m.streamed/bytesPerToken))
+		usage.Input = cmp.Or(usage.Input, int64(expected.InputTokens))
+		usage.Output = max(usage.Output, result.TextBytes/bytesPerToken)
 	}
-	metered := event.ModelMetered{
-		Status: result.Status, Input: usage.Input + usage.CacheRead + usage.CacheWrite, Output: usage.Output,
+	call := event.ModelMetered{
+		Call: expected.Call, Status: result.Status, Input: usage.Input + usage.CacheRead + usage.CacheWrite, Output: usage.Output,
 		CacheRead: usage.CacheRead, CacheWrite: usage.CacheWrite, Estimated: estimated,
 	}
-	if price := m.Target.Price; price != nil {
-		metered.Cost = new(price.Cost(usage.Input, usage.Output, usage.CacheRead, usage.CacheWrite))
+	if t.Price != nil {
+		call.Cost = new(t.Price.Cost(usage.Input, usage.Output, usage.CacheRead, usage.CacheWrite))
 	}
-	m.stream.flush()
-	m.meterErr = errors.Join(m.meterErr, m.manager.Record(context.WithoutCancel(ctx), metered)) // a cancelled call is paid for too
+	return call
 }

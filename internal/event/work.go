@@ -62,6 +62,8 @@ type Unusable struct {
 
 // ModelCalling is a request, masked, just before it is sent.
 type ModelCalling struct {
+	// Call numbers an outside worker's requests, which may overlap.
+	Call  int    `json:"call,omitempty"`
 	Model string `json:"model"`
 	URL   string `json:"url"`
 	// Credential says that the user's key is attached.
@@ -74,6 +76,8 @@ func (ModelCalling) Kind() string { return "model.calling" }
 
 // ModelMetered is what one request used. Input includes the cached tokens.
 type ModelMetered struct {
+	// Call is that of the request's ModelCalling.
+	Call       int   `json:"call,omitempty"`
 	Status     int   `json:"status"`
 	Input      int64 `json:"input_tokens"`
 	Output     int64 `json:"output_tokens"`

@@ -16,6 +16,8 @@ type Grants struct {
 	Env        []string `json:"env,omitempty" toml:"env"`
 	EnvFiles   []string `json:"env_files,omitempty" toml:"env_files"`
 	Services   []int    `json:"services,omitempty" toml:"services"`
+	// AllowProviderWeb lets a worker have its model's provider search, fetch and run things.
+	AllowProviderWeb bool `json:"allow_provider_web,omitempty" toml:"allow_provider_web"`
 	// Mounts are host paths shown read-only. Only the user's config sets them.
 	Mounts []string `json:"mounts,omitempty" toml:"mounts"`
 }
@@ -29,6 +31,8 @@ func (g Grants) With(more Grants) Grants {
 		EnvFiles:   union(g.EnvFiles, more.EnvFiles),
 		Services:   union(g.Services, more.Services),
 		Mounts:     union(g.Mounts, more.Mounts),
+
+		AllowProviderWeb: g.AllowProviderWeb || more.AllowProviderWeb,
 	}
 }
 
@@ -56,6 +60,9 @@ func (g Grants) Flags() string {
 	add("--env-file", g.EnvFiles...)
 	for _, port := range g.Services {
 		add("--service", strconv.Itoa(port))
+	}
+	if g.AllowProviderWeb {
+		args = append(args, "--allow-provider-web")
 	}
 	return text.ShellWords(args...)
 }

@@ -74,38 +74,51 @@ func (s *seam) Reserve(ctx context.Context, request attempt.Reservation) (int, e
 func (s *seam) tryReserve(request attempt.Reservation) (allowed int, wait <-chan struct{}, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.holds.release(s.scope)
+	holder := holder{s.scope, request.Call}
+	s.holds.end(holder)
+	if request.Done {
+		return 0, nil, nil
+	}
 	spent := s.state.Usage.spending()
-	for _, held := range s.holds.byScope {
+	for _, held := range s.holds.byHolder {
 		spent = spent.plus(held)
 	}
 	allowed, err = affordable(s.state.Spec.Limits.InForce(), spent, request)
-	if allowed < request.OutputTokens && len(s.holds.byScope) > 0 {
+	if allowed < request.OutputTokens && len(s.holds.byHolder) > 0 {
 		return 0, s.holds.released, nil
 	}
 	if request.OutputTokens = allowed; err == nil {
-		s.holds.hold(s.scope, request)
+		s.holds.hold(holder, request)
 	}
 	return allowed, nil, err
 }
 
-// holds are the reservations of requests under way, one for each attempt at most.
+// holder is one request of one attempt.
+type holder struct {
+	scope event.Scope
+	call  int
+}
+
+// holds are the reservations of requests under way.
 type holds struct {
-	byScope map[event.Scope]attempt.Reservation
+	byHolder map[holder]attempt.Reservation
 	// released is closed, and replaced, when a hold ends.
 	released chan struct{}
 }
 
-func (h *holds) hold(scope event.Scope, request attempt.Reservation) {
-	if h.byScope == nil {
-		h.byScope, h.released = map[event.Scope]attempt.Reservation{}, make(chan struct{})
+func (h *holds) hold(by holder, request attempt.Reservation) {
+	if h.byHolder == nil {
+		h.byHolder, h.released = map[holder]attempt.Reservation{}, make(chan struct{})
 	}
-	h.byScope[scope] = request
+	h.byHolder[by] = request
 }
 
-func (h *holds) release(scope event.Scope) {
-	if _, held := h.byScope[scope]; held {
-		delete(h.byScope, scope)
+// release ends the hold of an attempt that makes one request at a time. Numbered ones are ended by their relay.
+func (h *holds) release(scope event.Scope) { h.end(holder{scope: scope}) }
+
+func (h *holds) end(by holder) {
+	if _, held := h.byHolder[by]; held {
+		delete(h.byHolder, by)
 		close(h.released)
 		h.released = make(chan struct{})
 	}

@@ -93,13 +93,15 @@ func (s scope) describesModel(u *url.URL) bool {
 	return s.sameOrigin(u) && u.RawQuery == "" && u.Path == "/api/show"
 }
 
+var requestHeaders = []string{"Accept", "Content-Type", "User-Agent", "Anthropic-Version", "Anthropic-Beta", "Openai-Beta"}
+
 // withoutCredentials copies a request with only the headers and parameters
 // that the protocols need. An allow list also drops the credentials that nobody
 // thought of, and Accept-Encoding, which would hide the reply from the meter.
 func withoutCredentials(req *http.Request) *http.Request {
 	out := req.Clone(req.Context())
 	out.Host, out.RequestURI, out.URL.User, out.Trailer, out.Header = "", "", nil, nil, http.Header{}
-	for _, name := range []string{"Accept", "Content-Type", "User-Agent", "Anthropic-Version", "Anthropic-Beta", "Openai-Beta"} {
+	for _, name := range requestHeaders {
 		for _, value := range req.Header.Values(name) {
 			out.Header.Add(name, value)
 		}

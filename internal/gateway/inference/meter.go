@@ -34,6 +34,8 @@ func (b *meteredBody) Read(p []byte) (int, error) {
 	defer b.mu.Unlock()
 	b.result.ResponseBytes += int64(n)
 	b.scanner.scan(p[:n])
+	progress := b.scanner.progress
+	b.result.TextBytes, b.result.Whole = cmp.Or(progress.deltaBytes, progress.textBytes), progress.finished
 	if b.result.ResponseBytes > maxResponseBytes {
 		b.body.Close()
 		n, err = 0, fault.New("provider_error", "the model's reply is larger than %d MiB", maxResponseBytes>>20).
@@ -58,6 +60,12 @@ func (b *meteredBody) finish() {
 		b.finished = true
 		b.done(b.result)
 	}
+}
+
+func (b *meteredBody) soFar() Result {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.result
 }
 
 // wireUsage has the counts of all protocols. They are unsigned and narrow so

@@ -14,6 +14,7 @@ type usageScanner struct {
 	started, plain bool
 	line           []byte // the start of the current line of a stream
 	json           jsonState
+	progress       progress
 }
 
 func (s *usageScanner) scan(p []byte) {
@@ -22,7 +23,7 @@ func (s *usageScanner) scan(p []byte) {
 			s.started, s.plain = true, c == '{' || c == '['
 		}
 		if s.plain || s.isData(c) {
-			s.json.step(c, s.found)
+			s.json.step(c, s.found, &s.progress)
 		}
 	}
 }
@@ -51,21 +52,30 @@ type jsonState struct {
 	depth             int // of objects; arrays do not count
 	inString, escaped bool
 	key               []byte // the latest string, which before a brace is its key
+	size              int64  // of that string
+	field             []byte // the key whose value comes next
 	parent            string // the key of the enclosing object at depth 2
 	usage             []byte // the usage object being collected
 	usageDepth        int
 }
 
-func (j *jsonState) step(c byte, found func(parent string, object []byte)) {
+func (j *jsonState) step(c byte, found func(parent string, object []byte), p *progress) {
 	if j.usage != nil && len(j.usage) < maxUsageBytes {
 		j.usage = append(j.usage, c)
 	}
 	switch {
 	case j.inString:
-		j.stepInString(c)
+		if j.stepInString(c); !j.inString {
+			p.note(j.field, j.depth, j.key, j.size)
+		}
+	case c == ':':
+		j.field = append(j.field[:0], j.key...)
+	case c == ',':
+		j.field = j.field[:0]
 	case c == '"':
-		j.inString, j.key = true, j.key[:0]
+		j.inString, j.key, j.size = true, j.key[:0], 0
 	case c == '{':
+		j.field = j.field[:0]
 		j.open()
 	case c == '}':
 		if j.usage != nil && j.depth == j.usageDepth {
@@ -82,6 +92,7 @@ func (j *jsonState) stepInString(c byte) {
 		j.inString = false
 		return
 	}
+	j.size++
 	j.escaped = c == '\\' && !j.escaped
 	if len(j.key) < maxKeyBytes {
 		j.key = append(j.key, c)

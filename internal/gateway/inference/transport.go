@@ -38,6 +38,10 @@ type Result struct {
 	Status        int
 	Usage         Usage
 	ResponseBytes int64
+	// TextBytes is how much of the reply the model wrote, for an estimate where Usage has none.
+	TextBytes int64
+	// Whole says that the reply came as far as its finish reason.
+	Whole bool
 }
 
 // Observer keeps the budget and the record. Calls may overlap.
@@ -55,7 +59,7 @@ type transport struct {
 	protocol  string
 	mask      func([]byte) []byte
 	observer  Observer
-	next      http.RoundTripper
+	next      *http.Transport
 }
 
 // NewTransport returns a transport that reaches e and nothing else. Mask may be
@@ -64,6 +68,15 @@ func NewTransport(e Endpoint, mask func([]byte) []byte, o Observer, getenv func(
 	if o == nil {
 		return nil, errors.New("model calls need an observer")
 	}
+	t, err := newTransport(e, mask, getenv)
+	if err != nil {
+		return nil, err
+	}
+	t.observer = o
+	return t, nil
+}
+
+func newTransport(e Endpoint, mask func([]byte) []byte, getenv func(string) string) (*transport, error) {
 	s, err := newScope(e)
 	if err != nil {
 		return nil, err
@@ -72,7 +85,7 @@ func NewTransport(e Endpoint, mask func([]byte) []byte, o Observer, getenv func(
 	if err != nil {
 		return nil, err
 	}
-	return &transport{s, e.authorize, e.Protocol, mask, o, next}, nil
+	return &transport{s, e.authorize, e.Protocol, mask, nil, next}, nil
 }
 
 func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {

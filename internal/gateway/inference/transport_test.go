@@ -114,7 +114,7 @@ func TestACallIsMaskedRecordedSentAndMetered(t *testing.T) {
 	if want := `{"content":"it is [masked]"}`; w.bodies[0] != want || string(w.calls[0].Body) != want {
 		t.Errorf("sent %s and recorded %s", w.bodies[0], w.calls[0].Body)
 	}
-	if want := (Result{200, Usage{Input: 5, Output: 3, Reported: true}, 51}); w.results[0] != want {
+	if want := (Result{Status: 200, Usage: Usage{Input: 5, Output: 3, Reported: true}, ResponseBytes: 51}); w.results[0] != want {
 		t.Errorf("got %+v, want %+v", w.results[0], want)
 	}
 }
