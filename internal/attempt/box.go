@@ -34,8 +34,10 @@ type box struct {
 	reported bool
 	// ofWorker says that a worker chooses what runs here.
 	ofWorker bool
-	network  *network
-	session  *gateway.Session
+	// mounts are added to those of every sandbox.
+	mounts  []sandbox.Mount
+	network *network
+	session *gateway.Session
 	// ctx ends when the box's network cannot record or ask; stop gives the cause.
 	ctx  context.Context
 	stop context.CancelCauseFunc
@@ -82,7 +84,7 @@ func (b *box) open(limits policy.Limits) error {
 	}
 	b.removeMountPointsLater(b.at.checkout.Dir())
 	spec := b.site.spec(b.at, setup)
-	spec.Limits = limits
+	spec.Limits, spec.Mounts = limits, append(spec.Mounts, b.mounts...)
 	if b.Sandbox, err = sandbox.Open(b.ctx, spec); err != nil {
 		return err
 	}

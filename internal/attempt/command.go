@@ -24,7 +24,13 @@ const (
 	exitKilled        = 137
 )
 
-const endedByAdvice = "was ended for your advice"
+const (
+	endedByAdvice = "was ended for your advice"
+	notStarted    = "could not be started"
+)
+
+// NotStarted reports whether the sandbox lacks the program, or cannot execute it.
+func NotStarted(result event.CommandFinished) bool { return result.Detail == notStarted }
 
 // Advised reports whether the user's advice cut the command short.
 func Advised(result event.CommandFinished) bool { return result.Detail == endedByAdvice }
@@ -68,6 +74,8 @@ type step struct {
 	env []string
 	// unwanted, if set, says that the command is to be ended.
 	unwanted func() bool
+	// program is set for a worker that is a program of its own.
+	program *Program
 }
 
 // running is a step under way.
@@ -99,6 +107,9 @@ func (b *box) run(s step) (event.CommandFinished, error) {
 	r := &running{step: s, box: b}
 	r.transcript = newTranscript(b.site.Masker, int64(s.limits.MaxOutput), func(p event.Payload) { _ = b.network.record(p) })
 	result, err := r.execute()
+	if s.program != nil {
+		s.program.Ended(result.ExitCode >= exitTimeout)
+	}
 	// Whatever else seemed to end the command, or to keep it from starting, followed from this.
 	if breach, watchErr := b.Breach(); breach.Flag != "" || watchErr != nil {
 		result, err, b.reported = atLimit(breach.Flag, breach.Amount), watchErr, true
@@ -112,7 +123,7 @@ func (b *box) run(s step) (event.CommandFinished, error) {
 	if result.Limit != "" {
 		result.Detail += " (" + result.Limit + ")"
 	}
-	if result.Outcome == event.Failed && !b.reported && !Advised(result) {
+	if result.Outcome == event.Failed && !b.reported && !Advised(result) && s.program == nil {
 		b.explain(&result)
 	}
 	return result, b.manager.Record(b.ctx, result)
@@ -128,6 +139,9 @@ func (r *running) execute() (event.CommandFinished, error) {
 		command.Terminal, command.Env = &Window{Rows: 40, Cols: 120}, []string{"TERM=xterm", "NO_COLOR=1"}
 		r.startup = &startup{running: r}
 		defer r.startup.close()
+	}
+	if r.program != nil {
+		r.program.connect(&command, r.transcript)
 	}
 	if r.seat != nil {
 		streams := r.seat()
@@ -170,7 +184,7 @@ func cannotStart(command sandbox.Command, err error, code int) event.CommandFini
 		out = command.Stdout
 	}
 	fmt.Fprintf(out, "drydock: %v\r\n", err)
-	return event.CommandFinished{Outcome: event.Failed, ExitCode: code, Detail: "could not be started"}
+	return event.CommandFinished{Outcome: event.Failed, ExitCode: code, Detail: notStarted}
 }
 
 // supervise waits for the command to end, start or run out of time.
@@ -202,6 +216,8 @@ func (r *running) supervise() (event.CommandFinished, error) {
 			_ = r.process.Resize(terminal.Size())
 		case <-r.transcript.overflowed:
 			return kill(atLimit("--max-output", r.limits.MaxOutput.String()+" of output"), nil)
+		case <-r.program.halted():
+			return kill(event.CommandFinished{Outcome: event.Failed, ExitCode: exitKilled, Detail: "was ended by Drydock"}, nil)
 		case <-terminal.Left:
 			return kill(r.judgeLeft(), nil)
 		case now := <-ticker.C:
@@ -211,7 +227,9 @@ func (r *running) supervise() (event.CommandFinished, error) {
 					return kill(event.CommandFinished{Outcome: event.Failed, ExitCode: exitInterrupted, Detail: endedByAdvice}, nil)
 				}
 			}
-			last = now
+			if last = now; r.program.progressed() {
+				used = 0
+			}
 			if result, over, err := r.startup.poll(); over || err != nil {
 				return kill(result, err)
 			}

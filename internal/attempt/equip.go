@@ -25,26 +25,39 @@ type Command struct {
 
 // Run runs a command on the checkout, in a sandbox of its own. If a denial
 // stops set-up, that is the result, and later commands do without the packages.
-func (w *Workspace) Run(ctx context.Context, command Command) (result event.CommandFinished, err error) {
-	if !w.equipped {
-		setup, err := w.equip(ctx, command)
-		if err != nil {
-			return result, err
-		}
-		if failure, failed := (event.Verified{Results: setup}).Failure(); failure.Outcome == event.Blocked {
-			return failure, nil
-		} else if failed {
-			if err := Notify(ctx, w.manager, "`%s` %s, so the worker's commands run without the project's packages.", failure.Command, failure.Detail); err != nil {
-				return result, err
-			}
-		}
+func (w *Workspace) Run(ctx context.Context, command Command) (event.CommandFinished, error) {
+	if blocked, err := w.ready(ctx, command); err != nil || blocked.Outcome == event.Blocked {
+		return blocked, err
 	}
-	err = w.site.inBox(ctx, w.manager, w.at, func(b *box) (err error) {
-		b.ofWorker = true
-		result, err = b.run(step{
+	return w.inWorkersBox(ctx, func(b *box) (event.CommandFinished, error) {
+		return b.run(step{
 			Command: event.Command{Text: command.Text}, role: event.RoleWork, limits: w.task.Limits.InForce(),
 			env: append(slices.Clone(command.Env), artifactsSetting), unwanted: command.Unwanted,
 		})
+	})
+}
+
+// ready equips the checkout once, and returns the set-up command that did not pass, if any.
+func (w *Workspace) ready(ctx context.Context, command Command) (event.CommandFinished, error) {
+	if w.equipped {
+		return event.CommandFinished{}, nil
+	}
+	setup, err := w.equip(ctx, command)
+	if err != nil {
+		return event.CommandFinished{}, err
+	}
+	failure, _ := event.Verified{Results: setup}.Failure()
+	if failure.Outcome == event.Failed {
+		err = Notify(ctx, w.manager, "`%s` %s, so the worker's commands run without the project's packages.", failure.Command, failure.Detail)
+	}
+	return failure, err
+}
+
+// inWorkersBox counts a limit that the sandbox reached against the command.
+func (w *Workspace) inWorkersBox(ctx context.Context, run func(*box) (event.CommandFinished, error)) (result event.CommandFinished, err error) {
+	err = w.site.inBox(ctx, w.manager, w.at, func(b *box) (err error) {
+		b.ofWorker = true
+		result, err = run(b)
 		return err
 	})
 	if fault.Is(err, "limit") && result.Outcome != "" {

@@ -113,13 +113,17 @@ func newTranscript(masker *secret.Masker, limit int64, record func(event.Payload
 func (t *transcript) open(stream string) io.Writer {
 	masked := t.masker.Writer(t.batches.writer(stream))
 	t.closers = append(t.closers, masked)
-	plain := text.NewPlainFilter(masked)
+	return t.counted(text.NewPlainFilter(masked))
+}
+
+// counted holds a stream to the limit on output. It comes before any filter, or
+// a flood of control characters would cost nothing.
+func (t *transcript) counted(out io.Writer) io.Writer {
 	return writerFunc(func(p []byte) {
-		// Counted before the filter, or a flood of control characters would cost nothing.
 		if left := t.room.Add(-int64(len(p))); left < 0 && left+int64(len(p)) >= 0 {
 			close(t.overflowed)
 		}
-		_, _ = plain.Write(p)
+		_, _ = out.Write(p)
 	})
 }
 

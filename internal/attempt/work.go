@@ -69,7 +69,7 @@ type Worker interface {
 // and empty if the worker gave nothing usable or was blocked. Any number of
 // attempts and checks may be under way at once.
 func (s *Site) Work(ctx context.Context, m Manager, worker Worker, task Task) (event.AttemptFinished, error) {
-	space := &Workspace{site: s, manager: m, task: task, draft: task.From}
+	space := &Workspace{site: s, manager: m, task: task, draft: task.From, advice: advice{manager: m}}
 	defer space.release()
 	bench := Bench{Workspace: space, Manager: m, Masker: s.Masker}
 	for _, program := range stack.Toolchains() {

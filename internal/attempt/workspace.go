@@ -23,6 +23,8 @@ type Workspace struct {
 	draft string
 	// equipped says that at is ready for commands.
 	equipped bool
+	// advice is for a worker that is a program. Any other hears it through its Model.
+	advice advice
 
 	// files are those of the commit listed.
 	listed string

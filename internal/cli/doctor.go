@@ -18,7 +18,7 @@ func (a *app) doctorCommand() *cobra.Command {
 		Short: "Try the ten guarantees on this machine",
 		Long: `Starts real sandboxes and tries to break each guarantee, on decoy files and
 servers that it sets up and removes. It needs no key, and touches no project.
-It exits 1 unless all of them hold.`,
+It exits 1 unless all of them hold. It also lists the outside workers.`,
 		Example: "  drydock doctor\n  drydock doctor --json",
 		Args:    arguments(0, 0),
 		RunE:    func(command *cobra.Command, _ []string) error { return a.doctor(command.Context()) },
@@ -37,6 +37,7 @@ func (a *app) doctor(ctx context.Context) error {
 	var report struct {
 		Sandbox    *run.SandboxFacts `json:"sandbox"`
 		Guarantees []doctor.Finding  `json:"guarantees"`
+		Workers    []run.WorkerFacts `json:"workers"`
 	}
 	if report.Sandbox, machine.NoSandbox = manager.TrySandbox(ctx); report.Sandbox != nil {
 		a.talk().Line("Sandboxes start by the %s launcher, and are limited by a %s.\n", report.Sandbox.Launcher, report.Sandbox.Limiter)
@@ -48,6 +49,8 @@ func (a *app) doctor(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	report.Workers = manager.SurveyWorkers(ctx)
+	display.Workers(a.talk(), report.Workers)
 	display.Fixes(a.talk(), report.Guarantees)
 	if a.json {
 		err = a.printJSON(report)

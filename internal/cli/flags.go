@@ -79,7 +79,7 @@ func (f *workFlags) withPrompt() *workFlags {
 	f.set.StringVar(&f.promptFile, "prompt-file", "", "read the prompt from `FILE`")
 	f.set.StringArrayVar(&f.images, "image", nil, "show the model the picture in `FILE`")
 	f.set.StringArrayVar(&f.checks, "check", nil, "a `CMD` that must pass")
-	f.set.StringSliceVar(&f.workers, "worker", nil, "the `WORKER` that does the work: agent or reply (default: agent, if the model can call tools)")
+	f.set.StringSliceVar(&f.workers, "worker", nil, "the `WORKER` that does the work: agent, reply, codex, claude, gemini, opencode or one of your config (default: agent, if the model can call tools)")
 	f.set.BoolVar(&f.noRun, "no-run", false, "run nothing, and go straight to the diff")
 	return f.withModel().withSetup()
 }

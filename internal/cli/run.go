@@ -64,7 +64,11 @@ func (w *work) readPlan(ctx context.Context, file string) (*plan.Plan, error) {
 	if err != nil {
 		return nil, fault.Usage("bad_plan", "cannot read the plan: %w", err).WithFix("Name a TOML file of at most %d MB.", policy.MaxPromptBytes>>20)
 	}
-	parsed, err := plan.Parse(file, data, run.Workers)
+	manager, err := w.open()
+	if err != nil {
+		return nil, err
+	}
+	parsed, err := plan.Parse(file, data, manager.WorkerNames())
 	return &parsed, err
 }
 

@@ -92,7 +92,7 @@ func (w *work) seatUser(job event.Job) error {
 	}
 	present := keyboard() != nil && keyboard().IsTerminal
 	w.live = &display.Live{Screen: w.screen}
-	w.asker = &display.Asker{Console: console, Screen: w.screen, Keyboard: keyboard, Diff: w.manager.Diff}
+	w.asker = &display.Asker{Console: console, Screen: w.screen, Keyboard: keyboard, Diff: w.manager.Diff, Workers: w.manager.WorkerNames()}
 	if present && !w.screen.IsTerminal { // a person must see what they answer
 		w.asker.Screen = console.Err
 	}

@@ -13,7 +13,7 @@ import (
 	"drydock/internal/text"
 )
 
-func (a *Asker) presentPlan(q event.Question) (string, []option) {
+func (a *Asker) presentPlan(q event.Question, state *run.State) (string, []option) {
 	a.Screen.Line("This plan would run in the sandbox:")
 	a.Screen.Quote(text.Visible(q.Plan.TOML()))
 	if len(q.Commands) > 0 {
@@ -23,10 +23,13 @@ func (a *Asker) presentPlan(q event.Question) (string, []option) {
 		a.Screen.Line("  $ %s", a.Screen.Paint(terminal.Cyan, text.Line(command)))
 	}
 	options := []option{{choice: event.Yes}, {choice: event.Edit}}
-	if slices.ContainsFunc(q.Plan.Tasks, func(t plan.Task) bool { return t.Command == "" }) {
+	if run.OnlyOutside(state.Spec, q.Plan) {
+		a.Screen.Line("The checks can execute what the workers write.")
+	} else if slices.ContainsFunc(q.Plan.Tasks, func(t plan.Task) bool { return t.Command == "" }) {
 		a.Screen.Line("The checks can execute what the workers write. An agent asks before each command of its own.")
 		options = slices.Insert(options, 1, option{event.All, "and the agents' commands"})
 	}
+	a.presentOutside(q, state)
 	return "Run this plan?", options
 }
 
@@ -35,7 +38,7 @@ func (a *Asker) editPlan(ctx context.Context, keyboard *terminal.Keyboard, draft
 	edited, err := a.Console.Edit(ctx, keyboard, a.Screen, "plan.toml", *draft)
 	if err == nil {
 		*draft = string(edited)
-		_, err = plan.Parse("plan.toml", edited, run.Workers)
+		_, err = plan.Parse("plan.toml", edited, a.Workers)
 	}
 	if err != nil {
 		Failure(a.Screen, fault.Explain(err))

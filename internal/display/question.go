@@ -23,6 +23,8 @@ type Asker struct {
 	Keyboard func() *terminal.Keyboard
 	// Diff writes a run's changes as a patch.
 	Diff func(context.Context, *run.State, io.Writer) error
+	// Workers are the names that an edited plan may use.
+	Workers []string
 	// Reviewed is the last run whose outcome was shown at the write gate.
 	Reviewed string
 }
@@ -103,7 +105,11 @@ func (a *Asker) present(ctx context.Context, q event.Question, state *run.State)
 	question, options := "Allow the downloads?", []option{{choice: event.Yes}}
 	switch {
 	case q.Plan != nil:
-		question, options = a.presentPlan(q)
+		question, options = a.presentPlan(q, state)
+	case q.Gates[0] == policy.GateRun && startsOutside(q, state):
+		a.presentStart(q, state)
+		question = "Start it?"
+		options = append(options, option{event.All, "and the checks"})
 	case q.Gates[0] == policy.GateRun && q.Task != "":
 		a.presentCommands(q)
 		question = "Run it?"

@@ -1,9 +1,11 @@
 package policy
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"drydock/internal/fault"
@@ -24,6 +26,38 @@ type Config struct {
 	Mounts   []string                 `toml:"mounts"`
 	Models   map[string]ModelConfig   `toml:"models"`
 	Projects map[string]ProjectConfig `toml:"project"`
+	Workers  map[string]WorkerConfig  `toml:"worker"`
+}
+
+// WorkerConfig adds an outside worker, or tunes one that Drydock knows.
+type WorkerConfig struct {
+	// Argv starts it. A known worker's own arguments follow.
+	Argv     []string `toml:"argv"`
+	Protocol string   `toml:"protocol"`
+	// Model is used unless the run names one that the worker can use.
+	Model string `toml:"model"`
+}
+
+// KnownWorkers are the outside workers that need no config.
+var KnownWorkers = []string{"codex", "claude", "gemini", "opencode"}
+
+func (w WorkerConfig) validate(name string) error {
+	known := slices.Contains(KnownWorkers, name)
+	switch {
+	case name == "" || strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-_") != "":
+		return errors.New("may have only small letters, digits, - and _ in its name")
+	case slices.Contains([]string{"agent", "reply", "command", "planner"}, name):
+		return errors.New("has the name of one of Drydock's own")
+	case known && w.Protocol != "":
+		return errors.New("takes no protocol, since Drydock knows it")
+	case !known && len(w.Argv) == 0:
+		return errors.New(`needs argv, such as ["my-agent", "--headless"]`)
+	case !known && !slices.Contains([]string{"openai", "anthropic", "gemini"}, w.Protocol):
+		return errors.New(`needs a protocol: "openai", "anthropic" or "gemini"`)
+	case len(w.Argv) > 0 && (w.Argv[0] == "" || strings.Contains(w.Argv[0], "/") && !filepath.IsAbs(w.Argv[0])):
+		return errors.New("must begin its argv with a program on PATH, or an absolute path")
+	}
+	return nil
 }
 
 // ModelConfig corrects or supplies the facts of one model. Prices are US
@@ -76,6 +110,11 @@ func (c Config) validate() error {
 	for name, model := range c.Models {
 		if (model.InputPrice == nil) != (model.OutputPrice == nil) {
 			return fmt.Errorf("model %q needs both input_price and output_price", name)
+		}
+	}
+	for name, worker := range c.Workers {
+		if err := worker.validate(name); err != nil {
+			return fmt.Errorf("worker %q %w", name, err)
 		}
 	}
 	for dir := range c.Projects {

@@ -84,7 +84,7 @@ func (s *State) mayRetry(l *Lane) bool {
 	_, onlyChoose := s.laneChecks(l)
 	news := last.Result.Commit != last.From || s.onlyChecks(l) || s.hasPlan() && len(l.Attempts) == 1 && !last.Result.GaveUp
 	healable := failure.Outcome == event.Failed && news && !onlyChoose
-	return s.Spec.Job != event.JobExec && len(l.Attempts) < s.mostAttempts(l) && (last.Result.Unusable != nil || last.Breach != nil || healable)
+	return s.Spec.Job != event.JobExec && !l.isHopeless() && len(l.Attempts) < s.mostAttempts(l) && (last.Result.Unusable != nil || last.Breach != nil || healable)
 }
 
 // advisedAfter holds if guidance came when that attempt had finished.
@@ -106,6 +106,8 @@ func (r *run) startAttempt(_ context.Context, l *Lane) error {
 		started.Why = "it left its lease"
 	case last.Result.Unusable != nil && l.task.Command != "":
 		started.Why = "its command failed"
+	case last.Result.Unusable != nil && isOutside(l.Worker):
+		started.Why = "its worker failed"
 	case last.Result.Unusable != nil:
 		started.Why = "the reply could not be applied"
 	case failed:
@@ -137,11 +139,7 @@ func (r *run) work(ctx context.Context, l *Lane) error {
 	if err != nil {
 		return err
 	}
-	worker, err := r.worker(ctx, l)
-	if err != nil {
-		return err
-	}
-	result, err := r.site.Work(ctx, r.seamOf(l.scope(), task.From), worker, task)
+	result, err := r.attempt(ctx, l, task)
 	if err == nil {
 		err = r.inspect(l, result.Commit)
 	}

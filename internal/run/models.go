@@ -12,22 +12,29 @@ import (
 )
 
 func (r *run) chooseModel(ctx context.Context, name string, limits policy.Limits) error {
+	models, err := r.openModel(ctx, name, limits)
+	if err == nil {
+		r.models = &models
+	}
+	return err
+}
+
+func (r *run) openModel(ctx context.Context, name string, limits policy.Limits) (attempt.Models, error) {
 	m := r.manager
 	target, err := m.resolveModel(ctx, name)
 	if err != nil {
-		return err
+		return attempt.Models{}, err
 	}
 	addKey(r.site.Masker, target.Provider+"-key", target.Key)
 	models := attempt.Models{Adapters: m.Adapters, Target: target, Getenv: m.Getenv, StallTimeout: m.config.StallTimeout.Duration}
 	if models.Target, err = models.Probe(ctx, r.site.Masker, m.note); err != nil {
-		return err
+		return models, err
 	}
 	if limits.MaxCost > 0 && models.Target.Price == nil {
-		return fault.Usage("unknown_price", "the price of %v is unknown, so a cap on cost cannot be kept", models.Target).
+		return models, fault.Usage("unknown_price", "the price of %v is unknown, so a cap on cost cannot be kept", models.Target).
 			WithFix("Use --max-tokens, or set input_price and output_price under [models.%q] in %s.", models.Target.String(), m.home.ConfigFile())
 	}
-	r.models = &models
-	return nil
+	return models, nil
 }
 
 // reachModel returns the run's model. A resumed run needs a key only if it gets this far.

@@ -68,9 +68,12 @@ func (r *run) takePlan(context.Context) error {
 }
 
 func (r *run) recordPlan(name, source string) error {
-	parsed, err := plan.Parse(name, []byte(source), Workers)
+	parsed, err := plan.Parse(name, []byte(source), r.manager.WorkerNames())
 	if err == nil {
 		err = r.checkPlan(parsed, r.state.Spec.NoRun)
+	}
+	if err == nil {
+		err = checkOutside(r.state.Spec, &parsed)
 	}
 	if err != nil {
 		return err

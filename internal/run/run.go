@@ -112,6 +112,7 @@ type run struct {
 	models    *attempt.Models
 	reaching  sync.Mutex
 	announced bool
+	outsiders outsiders
 	// asking puts one question at a time.
 	asking sync.Mutex
 	// polled is the number of the last event that was searched for other

@@ -164,7 +164,7 @@ func (r *run) specify(ctx context.Context, request Request) (event.RunStarted, e
 	if spec.Job == event.JobRun {
 		spec.Jobs = cmp.Or(request.Jobs, DefaultJobs)
 	}
-	if err := checkWorkers(spec.Workers); err != nil {
+	if err := cmp.Or(checkWorkers(spec.Workers, r.manager.WorkerNames()), checkOutside(spec, spec.Plan)); err != nil {
 		return spec, err
 	}
 	if err := r.grant(ctx, spec.Project, spec.Grants); err != nil {
@@ -173,6 +173,11 @@ func (r *run) specify(ctx context.Context, request Request) (event.RunStarted, e
 	if request.Revises != nil && revised.Job != event.JobExec && cmp.Or(request.Goal, request.Model, revised.Model) == "" {
 		// What no model made is checked again without one, so nothing can heal it.
 		spec.Workers, spec.Limits.Retries = []string{workerReply}, 0
+	} else if OnlyOutside(spec, spec.Plan) {
+		var err error
+		if spec.Model, err = r.nameModel(ctx, cmp.Or(request.Model, revised.Model, r.manager.config.Model)); err != nil {
+			return spec, err
+		}
 	} else if spec.Job != event.JobExec && needsModel(spec.Plan) && (spec.Plan == nil || !spec.PlanOnly) {
 		if err := r.chooseModel(ctx, cmp.Or(request.Model, revised.Model, r.manager.config.Model), spec.Limits); err != nil {
 			return spec, err

@@ -65,6 +65,9 @@ func (s *State) withoutResult() (policy.Verdict, event.Reason) {
 	if s.Head() != s.Spec.From || s.Spec.Recheck {
 		return "", event.Reason{}
 	}
+	if !s.hasPlan() && s.soleLane().isHopeless() {
+		return policy.Rejected, reason("no_result", "%s", problem)
+	}
 	return policy.Rejected, reason("no_result", "%s gave no usable reply. The last one: %s", text.Count(len(t.Attempts), "attempt"), problem)
 }
 

@@ -20,13 +20,13 @@ const (
 	workerPlanner = "planner"
 )
 
-// Workers are those that a flag or a plan can name.
+// Workers are Drydock's own, which the planner may choose from.
 var Workers = []string{workerAgent, workerReply}
 
-func checkWorkers(names []string) error {
+func checkWorkers(names, known []string) error {
 	for _, name := range names {
-		if !slices.Contains(Workers, name) {
-			return fault.Usage("usage", "there is no worker named %q", name).WithFix("The workers are: %s.", strings.Join(Workers, ", "))
+		if !slices.Contains(known, name) {
+			return fault.Usage("usage", "there is no worker named %q", name).WithFix("The workers are: %s.", strings.Join(known, ", "))
 		}
 	}
 	return nil
@@ -51,6 +51,17 @@ func (r *run) workersOf(ctx context.Context, t *Task) ([]string, error) {
 	}
 	models, err := r.reachModel(ctx)
 	return []string{defaultWorker(r.state.Spec.Job, models)}, err
+}
+
+func (r *run) attempt(ctx context.Context, l *Lane, task attempt.Task) (event.AttemptFinished, error) {
+	if isOutside(l.Worker) {
+		return r.workOutside(ctx, l, task)
+	}
+	worker, err := r.worker(ctx, l)
+	if err != nil {
+		return event.AttemptFinished{}, err
+	}
+	return r.site.Work(ctx, r.seamOf(l.scope(), task.From), worker, task)
 }
 
 func (r *run) worker(ctx context.Context, l *Lane) (attempt.Worker, error) {

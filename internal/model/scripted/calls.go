@@ -45,6 +45,25 @@ func pairCalls(messages []SeenMessage) error {
 	return nil
 }
 
+// numberCalls pairs calls and results that have no ID by their order, as Gemini does.
+func numberCalls(messages []SeenMessage) {
+	calls, results := 0, 0
+	number := func(id *string, count *int) {
+		if *id == "" {
+			*count++
+			*id = fmt.Sprintf("unnamed_%d", *count)
+		}
+	}
+	for _, m := range messages {
+		for i := range m.Calls {
+			number(&m.Calls[i].ID, &calls)
+		}
+		for i := range m.Results {
+			number(&m.Results[i].ID, &results)
+		}
+	}
+}
+
 func isPlainName(name string) bool {
 	return name != "" && strings.Trim(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-") == ""
 }

@@ -98,6 +98,9 @@ func parseRequest(p protocol, r *http.Request, body []byte) (request, error) {
 	if len(seen.Messages) == 0 {
 		return request{}, errors.New("there are no messages")
 	}
+	if p == (gemini{}) {
+		numberCalls(seen.Messages)
+	}
 	if err := pairCalls(seen.Messages); err != nil {
 		return request{}, err
 	}

@@ -79,7 +79,7 @@ func (c content) text() string {
 
 // add appends a turn. Where a protocol spreads one over several, they are joined again.
 func (s *Seen) add(t turn) error {
-	if t.Type == "reasoning" {
+	if t.Type == "reasoning" || t.Type == "additional_tools" {
 		return nil
 	}
 	m, err := t.seen()
