@@ -139,7 +139,8 @@ func (f *finder) followProgram(path string) {
 		if path = filepath.Clean(link); filepath.Dir(path) == dir || within(path, "/etc/alternatives") {
 			continue
 		}
-		if f.isShown(path) && !within(path, "/usr/local") {
+		// A virtual environment that is shown already may still lack its Python.
+		if f.isShown(path) && !within(path, "/usr/local") && !exists(filepath.Join(path, "../../pyvenv.cfg")) {
 			continue
 		}
 		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Mode()&0o111 == 0 {

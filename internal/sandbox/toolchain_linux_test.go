@@ -55,6 +55,11 @@ func homeLayouts() map[string]homeLayout {
 			links:   map[string]string{"~/.local/bin/tool": "~/.local/share/uv/tools/ruff/bin/ruff", "~/.local/share/uv/tools/ruff/bin/python": uvPython + "/bin/tool"},
 			secrets: []string{"~/.local/share/uv/tools/ruff/uv-receipt.toml"},
 		},
+		"uv's tools inside a folder that is shown": {
+			installation: uvPython, path: "~/kit",
+			files: map[string]string{"~/kit/tools/ruff/pyvenv.cfg": "", "~/kit/tools/ruff/bin/ruff": usePython},
+			links: map[string]string{"~/kit/tool": "~/kit/tools/ruff/bin/ruff", "~/kit/tools/ruff/bin/python": uvPython + "/bin/tool"},
+		},
 		"Poetry by pipx": {
 			installation: "~/python", path: "~/.local/bin",
 			files:   map[string]string{"~/python/bin/python3-config": "", "~/.local/pipx/venvs/poetry/pyvenv.cfg": "", "~/.local/pipx/venvs/poetry/bin/poetry": usePython},
