@@ -160,13 +160,13 @@ func TestCodexWorksWithOpenAIsDefaultModelAndKeepsThePath(t *testing.T) {
 func TestGeminisSideModelsArePinned(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, map[string]string{"a.txt": "a\n"}).withCLIs("gemini")
-	// After a reply this large it has a side model compress the conversation.
-	u.model.Add(scripted.Step{Reasoning: "Look.", Text: "Looking.", Usage: &scripted.Usage{Input: 700_000, Output: 10},
-		Calls: []model.ToolCall{{Name: "run_shell_command", Arguments: `{"command": "touch b.txt"}`}}}, scripted.Step{Text: "Done."})
-	u.editBy("gemini", "Add b", "--model", "gemini/scripted")
-	record := u.must("drydock", "logs", "--json")
-	if !strings.Contains(record, "/scripted:generateContent") || strings.Contains(record, "network.denied") {
-		t.Errorf("no side request reached the run's model:\n%s", u.must("drydock", "logs"))
+	u.model.Add(scripted.Step{Reasoning: "Delegate.", Text: "Asking.",
+		Calls: []model.ToolCall{{Name: "invoke_agent", Arguments: `{"agent_name": "cli_help", "prompt": "Explain the flags"}`}}},
+		scripted.Step{Reasoning: "Easy.", Calls: []model.ToolCall{{Name: "complete_task", Arguments: `{"report": {"answer": "None.", "sources": []}}`}}},
+		scripted.Step{Text: "Done."})
+	output, _ := u.editBy("gemini", "Look", "--model", "gemini/scripted")
+	if requests := u.model.Requests(); len(requests) < 2 || !slices.Contains(requests[1].Tools, "complete_task") {
+		t.Errorf("the subagent did not reach the run's model:\n%s", output)
 	}
 }
 
@@ -406,21 +406,22 @@ func TestABadWorkerEndsItsAttemptAndThePlanGoesOn(t *testing.T) {
 		attempts int
 		want     string
 	}{
-		"missing":      {"mine", func(u *user) { _ = os.Remove(filepath.Join(u.withOwnWorker("").work, "bin/my-agent")) }, 1, "my-agent is not installed"},
-		"too old":      {"codex", func(u *user) { u.install("codex", "echo codex-cli 0.99.0") }, 1, "codex 0.99.0 is too old"},
-		"cannot start": {"codex", func(u *user) { u.install("codex", "echo Node is too old >&2; exit 1") }, 1, "Node is too old"},
-		"no key":       {"claude", func(u *user) { u.install("claude", "echo 99.0.0") }, 1, "ANTHROPIC_API_KEY"},
-		"wrong key":    {"mine", func(u *user) { u.withOwnWorker(askModel + "; sleep 1000").model.RequireKey("another") }, 1, "did not accept the key"},
-		"hangs":        {"codex", codex("sleep 1000"), 2, "codex hung"},
-		"long line":    {"codex", codex("head -c 9000000 /dev/zero | tr '\\0' a; echo; " + turnCompleted), 2, "a line of over 8 MB"},
-		"many lines":   {"codex", codex("yes {} | head -n 100001; " + turnCompleted), 2, "over 100000 lines"},
-		"many events":  {"codex", codex("yes " + say + " | head -n 10001; " + turnCompleted), 1, "over 10000 events"},
-		"plain flood":  {"mine", func(u *user) { u.withOwnWorker("head -c 30000000 /dev/zero; sleep 1000") }, 2, "--max-output"},
-		"broken JSON":  {"codex", codex(`echo '{"type": '; ` + turnCompleted), 2, "printed broken JSON"},
-		"no last word": {"codex", codex("echo " + say), 2, "exited with code 0, but did not finish"},
-		"failed turn":  {"codex", codex(`echo '{"type": "turn.failed", "error": {"message": "It sank"}}'`), 2, "It sank"},
-		"exit code":    {"codex", codex(turnCompleted + "; exit 7"), 2, "exited with code 7"},
-		"retries":      {"mine", func(u *user) { u.withOwnWorker("while :; do " + askModel + "; done") }, 2, "keeps retrying"},
+		"missing":        {"mine", func(u *user) { _ = os.Remove(filepath.Join(u.withOwnWorker("").work, "bin/my-agent")) }, 1, "my-agent is not installed"},
+		"no interpreter": {"mine", func(u *user) { u.withOwnWorker("").write("bin/my-agent", "#!/missing\n") }, 1, "its interpreter was not found"},
+		"too old":        {"codex", func(u *user) { u.install("codex", "echo codex-cli 0.99.0") }, 1, "codex 0.99.0 is too old"},
+		"cannot start":   {"codex", func(u *user) { u.install("codex", "echo Node is too old >&2; exit 1") }, 1, "Node is too old"},
+		"no key":         {"claude", func(u *user) { u.install("claude", "echo 99.0.0") }, 1, "ANTHROPIC_API_KEY"},
+		"wrong key":      {"mine", func(u *user) { u.withOwnWorker(askModel + "; sleep 1000").model.RequireKey("another") }, 1, "did not accept the key"},
+		"hangs":          {"codex", codex("sleep 1000"), 2, "codex hung"},
+		"long line":      {"codex", codex("head -c 9000000 /dev/zero | tr '\\0' a; echo; " + turnCompleted), 2, "a line of over 8 MB"},
+		"many lines":     {"codex", codex("yes {} | head -n 100001; " + turnCompleted), 2, "over 100000 lines"},
+		"many events":    {"codex", codex("yes " + say + " | head -n 10001; " + turnCompleted), 1, "over 10000 events"},
+		"plain flood":    {"mine", func(u *user) { u.withOwnWorker("head -c 30000000 /dev/zero; sleep 1000") }, 2, "--max-output"},
+		"broken JSON":    {"codex", codex(`echo '{"type": '; ` + turnCompleted), 2, "printed broken JSON"},
+		"no last word":   {"codex", codex("echo " + say), 2, "exited with code 0, but did not finish"},
+		"failed turn":    {"codex", codex(`echo '{"type": "turn.failed", "error": {"message": "It sank"}}'`), 2, "It sank"},
+		"exit code":      {"codex", codex(turnCompleted + "; exit 7"), 2, "exited with code 7"},
+		"retries":        {"mine", func(u *user) { u.withOwnWorker("while :; do " + askModel + "; done") }, 2, "keeps retrying"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

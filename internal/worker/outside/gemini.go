@@ -15,7 +15,8 @@ func launchGemini(l line) attempt.Program {
 	// Every side model is one of these, or extends "base".
 	var pins []object
 	for _, alias := range []string{
-		"base", "agent-history-provider-summarizer", "chat-compression-default", "chat-compression-3-pro", "chat-compression-3-flash",
+		"base", "codebase_investigator-config", "cli_help-config", "agent-history-provider-summarizer",
+		"chat-compression-default", "chat-compression-3-pro", "chat-compression-3-flash",
 		"chat-compression-3.1-flash-lite", "chat-compression-2.5-pro", "chat-compression-2.5-flash", "chat-compression-2.5-flash-lite",
 	} {
 		pins = append(pins, object{"match": object{"model": alias}, "modelConfig": object{"model": l.target.Name}})

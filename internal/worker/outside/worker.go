@@ -147,7 +147,8 @@ func (s *start) judge(result event.CommandFinished, err error) (event.AttemptFin
 	case result.Outcome == event.Blocked: // by set-up, before the agent started
 		return event.AttemptFinished{Blocked: &result}, nil
 	case attempt.NotStarted(result):
-		return Hopeless(s.CLI.Name, s.CLI.Missing()), nil
+		return Hopeless(s.CLI.Name, fault.Usage("no_worker", "%s", strings.TrimPrefix(lastLine(result.Stderr), "drydock: ")).
+			WithFix("A sandbox must see it and its interpreter: put their folders on your PATH, or in mounts in your config.")), nil
 	case result.Limit == "--timeout":
 		return s.failed("hung: it made no model request, and %s", result.Detail), nil
 	case result.Limit != "":
@@ -165,7 +166,7 @@ func (s *start) judge(result event.CommandFinished, err error) (event.AttemptFin
 	}
 	finished := event.AttemptFinished{Summary: cmp.Or(s.session.lastWords, strings.TrimSpace(text.End(result.Stdout, plainSummaryBytes)))}
 	if len(s.denials) > 0 { // whether or not the agent owns up to it
-		finished.Concerns = []string{"Something that it tried was blocked: " + text.List(s.denials, 3) + "."}
+		finished.Concerns = []string{"Something that it tried was blocked: " + strings.TrimSuffix(text.List(s.denials, 3), ".") + "."}
 	}
 	return finished, nil
 }
