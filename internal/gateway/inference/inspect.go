@@ -64,6 +64,8 @@ func (in *inspection) walk(f field, parent object, depth int) *Refusal {
 	case !f.value.isSet(), depth > 0 && isFreeForm(f, parent):
 	case namesStoredState(f):
 		return refuse("the field %s %s", quote(f.name), usesStoredState)
+	case f.value.is('"') && f.folded == "tools":
+		in.needsWeb(runsAtProvider, quote(f.value.text()))
 	case f.value.is('"'):
 		in.checkString(f, parent)
 	case f.value.is('['):
