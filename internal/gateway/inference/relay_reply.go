@@ -54,7 +54,7 @@ func (r *Relay) stream(w http.ResponseWriter, body *meteredBody, allowed int, al
 			r.end(overrun)
 			return overrun
 		}
-		_, gone := w.Write(filter.next(buffer[:n], err == io.EOF))
+		_, gone := w.Write(filter.next(buffer[:n], errors.Is(err, io.EOF)))
 		switch err = cmp.Or(gone, flusher.Flush(), err); {
 		case err == nil:
 		case reply.Whole: // Workers hang up at the last event.

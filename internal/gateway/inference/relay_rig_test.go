@@ -45,6 +45,8 @@ type rig struct {
 type seen struct {
 	allowed                          int
 	reserveErr, callingErr, meterErr error
+	// metering, if set, holds up each call's metering until it is closed.
+	metering chan struct{}
 
 	requests []*http.Request
 	bodies   []string
@@ -128,6 +130,9 @@ func (h rigHold) Calling(_ context.Context, call Call) error {
 }
 
 func (h rigHold) Called(_ context.Context, result Result) {
+	if gate := h.saw().metering; gate != nil {
+		<-gate
+	}
 	h.change(func() { h.results = append(h.results, result) })
 }
 

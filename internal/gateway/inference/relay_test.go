@@ -75,16 +75,22 @@ func TestOnlyTheAttemptsTokenPasses(t *testing.T) {
 
 func TestTheTokenDiesWithItsAttempt(t *testing.T) {
 	r := newRig(t, "chat", neverEnding)
+	metering, closed := make(chan struct{}), make(chan seen)
+	r.change(func() { r.metering = metering })
 	reply := r.open()
-	r.Close()
-	if s := r.saw(); len(s.results) != 1 || s.results[0].TextBytes != 6 || s.held != 0 {
-		t.Errorf("the call under way was metered as %+v, and %d holds are left", s.results, s.held)
-	}
+	go func() {
+		r.Close()
+		closed <- r.saw()
+	}()
 	if _, err := io.ReadAll(reply); err == nil {
 		t.Error("the call under way ended as if whole")
 	}
 	if got := r.post(r.with("")); got.err == nil {
 		t.Errorf("the relay still answers: %+v", got)
+	}
+	close(metering)
+	if s := <-closed; len(s.results) != 1 || s.results[0].TextBytes != 6 || s.held != 0 {
+		t.Errorf("the call under way was metered as %+v, and %d holds are left", s.results, s.held)
 	}
 	late := httptest.NewRecorder() // a request that was read just before Close
 	r.ServeHTTP(late, r.newRequest(http.MethodGet, "/v1/models", ""))
