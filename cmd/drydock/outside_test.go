@@ -2,6 +2,7 @@ package main
 
 import (
 	"crypto/rand"
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -132,6 +133,7 @@ func TestEachCLICompletesATask(t *testing.T) {
 		}
 		wantAll(t, string(requests[0].Body), "Write in capitals.")
 		wantNone(t, strings.ToLower(strings.Join(requests[0].Tools, " ")), "web")
+		wantNone(t, string(requests[0].Body), `\nWebSearch\n`, `\nWebFetch\n`) // Claude Code lists them in its prompt
 	})
 }
 
@@ -300,6 +302,14 @@ func TestAWorkerOfTheConfigGetsThePromptAndTheModel(t *testing.T) {
 	u.model.Add(scripted.Step{Text: "Again"})
 	u.must("drydock", "revise", "Once more", "--worker", "mine", "--auto-approve")
 	wantAll(t, u.read("project/prompt.txt"), "Once more")
+}
+
+func TestAnOutsideWorkerIsGivenThePictures(t *testing.T) {
+	t.Parallel()
+	const picture = "\x89PNG\r\n\x1a\n\x00\xff"
+	u := newUser(t, map[string]string{"a.txt": "a\n"}).withOwnWorker(`base64 "$(sed -n 's/^This picture goes with the request: //p')" > seen.txt`)
+	u.mustEditBy("mine", "Copy the design", "--image", u.write("design.png", picture))
+	wantAll(t, u.read("project/seen.txt"), base64.StdEncoding.EncodeToString([]byte(picture)))
 }
 
 func TestAWorkerTakesItsOwnModelAndNeedsNoOtherKey(t *testing.T) {
