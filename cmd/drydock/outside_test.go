@@ -69,6 +69,13 @@ func (u *user) mustEditBy(worker, goal string, flags ...string) string {
 	return output
 }
 
+func (u *user) answering(answers string, args ...string) (string, int) {
+	command := u.program("drydock", args...)
+	command.Stdin = strings.NewReader(answers)
+	output, _ := command.CombinedOutput()
+	return string(output), command.ProcessState.ExitCode()
+}
+
 func (u *user) wantChanged(want string) {
 	u.t.Helper()
 	var changes []string
@@ -333,22 +340,34 @@ func TestAnOutsideWorkerStartsOnlyAfterAYes(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, map[string]string{"a.txt": "a\n"}).withOwnWorker(askModel + "; touch b.txt")
 	u.model.Add(scripted.Step{Text: "Ahoy"})
-	answering := func(answers string, args ...string) (string, int) {
-		command := u.program("drydock", args...)
-		command.Stdin = strings.NewReader(answers)
-		output, _ := command.CombinedOutput()
-		return string(output), command.ProcessState.ExitCode()
-	}
 	edit := []string{"edit", "Add b", "--worker", "mine", "--check", "true"}
-	output, code := answering("n\ny\ny\n", edit...)
+	output, code := u.answering("n\ny\ny\n", edit...)
 	wantAll(t, output, "A yes lets mine run any command in the sandbox", "you declined to start it")
-	if _, parked := answering("", edit...); code != 1 || parked != 3 || len(u.model.Requests()) > 0 {
+	if _, parked := u.answering("", edit...); code != 1 || parked != 3 || len(u.model.Requests()) > 0 {
 		t.Fatalf("a no gave %d and no answer %d, after %d requests", code, parked, len(u.model.Requests()))
 	}
-	if output, code = answering("y\ny\n", "resume"); code != 0 || strings.Count(output, "Start it?") != 1 {
+	if output, code = u.answering("y\ny\n", "resume"); code != 0 || strings.Count(output, "Start it?") != 1 {
 		t.Fatalf("the exit code is %d:\n%s", code, output)
 	}
 	u.wantChanged("added b.txt")
+}
+
+func TestARememberedPlanDoesNotCoverAnotherWorker(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, map[string]string{"a.txt": "a\n"}).withOwnWorker("touch b.txt")
+	u.replyWith("b.txt", "b")
+	plan := u.write("plan.toml", `task = [{id = "b", goal = "Add b"}]`)
+	by := func(worker, answers string) (string, int) {
+		return u.answering(answers, "run", "--plan", plan, "--check", "true", "--worker", worker)
+	}
+	if output, code := by("reply", "r\n"); code != 0 {
+		t.Fatalf("the exit code is %d:\n%s", code, output)
+	}
+	output, _ := by("mine", "r\n")
+	wantAll(t, output, "A yes lets mine run any command")
+	output, _ = by("mine", "")
+	wantAll(t, output, "Verdict: ready")
+	wantNone(t, output, "Run this plan?")
 }
 
 func TestFlagsThatAnOutsideWorkerCannotKeepAreRefused(t *testing.T) {

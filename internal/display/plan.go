@@ -29,7 +29,7 @@ func (a *Asker) presentPlan(q event.Question, state *run.State) (string, []optio
 		a.Screen.Line("The checks can execute what the workers write. An agent asks before each command of its own.")
 		options = slices.Insert(options, 1, option{event.All, "and the agents' commands"})
 	}
-	a.presentOutside(q, state)
+	a.presentOutside(q)
 	return "Run this plan?", options
 }
 

@@ -106,8 +106,8 @@ func (a *Asker) present(ctx context.Context, q event.Question, state *run.State)
 	switch {
 	case q.Plan != nil:
 		question, options = a.presentPlan(q, state)
-	case q.Gates[0] == policy.GateRun && startsOutside(q, state):
-		a.presentStart(q, state)
+	case len(q.Workers) > 0:
+		a.presentStart(q)
 		question = "Start it?"
 		options = append(options, option{event.All, "and the checks"})
 	case q.Gates[0] == policy.GateRun && q.Task != "":

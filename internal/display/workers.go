@@ -27,19 +27,14 @@ func Workers(screen *terminal.Screen, survey []run.WorkerFacts) {
 }
 
 // presentOutside says what a yes means for the outside workers, if there are any.
-func (a *Asker) presentOutside(q event.Question, state *run.State) {
-	if names := run.OutsideWorkers(state.Spec, q.Plan); len(names) > 0 {
-		a.Screen.Line("A yes lets %s run any command in the sandbox, without asking again.", text.List(names, 10))
+func (a *Asker) presentOutside(q event.Question) {
+	if len(q.Workers) > 0 {
+		a.Screen.Line("A yes lets %s run any command in the sandbox, without asking again.", text.List(q.Workers, 10))
 	}
 }
 
-// startsOutside holds for the question before the one worker of a run starts.
-func startsOutside(q event.Question, state *run.State) bool {
-	return q.Task != "" && state.Plan == nil && len(run.OutsideWorkers(state.Spec, nil)) > 0
-}
-
-func (a *Asker) presentStart(q event.Question, state *run.State) {
+func (a *Asker) presentStart(q event.Question) {
 	a.Screen.Line("This worker would start in the sandbox, on a copy of the project:")
 	a.Screen.Line("  $ %s", a.Screen.Paint(terminal.Cyan, text.Line(strings.Join(q.Commands, " "))))
-	a.presentOutside(q, state)
+	a.presentOutside(q)
 }

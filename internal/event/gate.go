@@ -15,6 +15,8 @@ type Question struct {
 
 	Plan     *plan.Plan `json:"plan,omitempty"`
 	Commands []string   `json:"commands,omitempty"`
+	// Workers are the outside workers that a yes would start.
+	Workers []string `json:"workers,omitempty"`
 	// Script is the text of the start script that a command names.
 	Script string `json:"script,omitempty"`
 	// Files are the model-written files that the commands could execute.

@@ -17,11 +17,14 @@ import (
 )
 
 // subject identifies what a yes at the run gate covers: the commands, the text
-// of the script that they start, and what the sandbox is granted.
+// of the script that they start, the outside workers, and what the sandbox is granted.
 func subject(q event.Question) string {
 	covered := fmt.Appendf(nil, "%q %q %q", q.Commands, q.Script, q.Grants)
 	if q.Task != "" { // the same words run other files in another task
 		covered = fmt.Appendf(covered, " %q", q.Task)
+	}
+	if len(q.Workers) > 0 {
+		covered = fmt.Appendf(covered, " %q", q.Workers)
 	}
 	if q.Plan != nil {
 		covered = append(covered, q.Plan.TOML()...)

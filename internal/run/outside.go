@@ -48,20 +48,20 @@ func workersUsed(spec event.RunStarted, p *plan.Plan) (names []string) {
 	return slices.Compact(names)
 }
 
-// OutsideWorkers names those that a yes to the plan, or to a run without one, would start.
-func OutsideWorkers(spec event.RunStarted, p *plan.Plan) []string {
+// outsideWorkers names those that a yes to the plan, or to a run without one, would start.
+func outsideWorkers(spec event.RunStarted, p *plan.Plan) []string {
 	return slices.DeleteFunc(workersUsed(spec, p), func(name string) bool { return !isOutside(name) })
 }
 
 // OnlyOutside holds if there are outside workers, and none of Drydock's own needs a model.
 func OnlyOutside(spec event.RunStarted, p *plan.Plan) bool {
 	used := workersUsed(spec, p)
-	return (spec.Job != event.JobRun || p != nil) && len(used) > 0 && len(used) == len(OutsideWorkers(spec, p))
+	return (spec.Job != event.JobRun || p != nil) && len(used) > 0 && len(used) == len(outsideWorkers(spec, p))
 }
 
 // checkOutside refuses the flags that cannot be kept for a worker that runs what it likes.
 func checkOutside(spec event.RunStarted, p *plan.Plan) error {
-	switch names := OutsideWorkers(spec, p); {
+	switch names := outsideWorkers(spec, p); {
 	case len(names) == 0:
 	case spec.NoRun:
 		return fault.Usage("usage", "the worker %s runs commands of its own, and --no-run runs nothing", names[0]).WithFix("Leave out --no-run, or use the worker agent or reply.")
@@ -136,7 +136,7 @@ func (r *run) askToStart(ctx context.Context, l *Lane, cli outside.CLI) error {
 	if err != nil {
 		return err
 	}
-	q.Task, q.Commands = l.task.ID, []string{text.ShellWords(cli.Argv...)}
+	q.Task, q.Commands, q.Workers = l.task.ID, []string{text.ShellWords(cli.Argv...)}, []string{cli.Name}
 	answer, err := r.passRunGate(ctx, q)
 	if err != nil || answer.Choice.Allows(policy.GateRun) {
 		return err

@@ -88,7 +88,7 @@ func (r *run) approvePlan(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if q.Plan = s.Plan; !s.Spec.NoRun {
+	if q.Plan, q.Workers = s.Plan, outsideWorkers(s.Spec, s.Plan); !s.Spec.NoRun {
 		for _, command := range slices.Concat(s.Spec.Recipe.Setup, s.recipe().Checks) {
 			q.Commands = append(q.Commands, command.Text)
 		}
