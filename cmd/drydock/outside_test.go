@@ -370,6 +370,18 @@ func TestARememberedPlanDoesNotCoverAnotherWorker(t *testing.T) {
 	wantNone(t, output, "Run this plan?")
 }
 
+func TestAYesToAllChecksDoesNotStartAnOutsideWorker(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, map[string]string{"Makefile": "test:\n\ttest -f mended\n"}).withOwnWorker("touch mended")
+	u.replyWith("b.txt", "b")
+	u.run("edit", "Add b", "--worker", "reply", "--retries", "0", "--auto-approve")
+	output, _ := u.answering("a\na\n", "revise", u.latest().Run, "--worker", "mine")
+	wantAll(t, output, "and later repairs", "A yes lets mine run any command", "Verdict: ready")
+	if strings.Count(output, "Run it?") != 1 {
+		t.Errorf("the checks were asked for again:\n%s", output)
+	}
+}
+
 func TestFlagsThatAnOutsideWorkerCannotKeepAreRefused(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, map[string]string{"a.txt": "a\n"}).withOwnWorker("touch b.txt")

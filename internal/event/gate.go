@@ -73,6 +73,8 @@ type Answer struct {
 	By     Source        `json:"by"`
 	// Subject identifies what a yes at the run gate covers.
 	Subject string `json:"subject,omitempty"`
+	// Workers are those of the question. Not even All starts any other.
+	Workers []string `json:"workers,omitempty"`
 	// Text is what to revise, or the edited plan.
 	Text string `json:"text,omitempty"`
 }

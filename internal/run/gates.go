@@ -47,7 +47,8 @@ func (r *run) decided(gate policy.Gate, q event.Question) (event.Choice, bool) {
 
 func covers(answer event.Answer, gate policy.Gate, q event.Question) bool {
 	if gate == policy.GateRun {
-		return answer.Choice == event.All || answer.Subject == subject(q) && answer.Choice != event.Edit
+		named := len(q.Workers) == 0 || slices.Equal(answer.Workers, q.Workers)
+		return answer.Choice == event.All && named || answer.Subject == subject(q) && answer.Choice != event.Edit
 	}
 	// A no to one command leaves the packages open. A remembered yes is looked up
 	// each time, since a repair may add a dependency.
@@ -77,7 +78,7 @@ func (r *run) settle(gate policy.Gate, q event.Question) (choice event.Choice, s
 
 func (r *run) recordAnswer(q event.Question, answer event.Answer) error {
 	if answer.Gates = q.Gates; slices.Contains(q.Gates, policy.GateRun) {
-		answer.Subject = subject(q)
+		answer.Subject, answer.Workers = subject(q), q.Workers
 	}
 	return r.record(answer)
 }
