@@ -327,6 +327,23 @@ func TestAWorkerTakesItsOwnModelAndNeedsNoOtherKey(t *testing.T) {
 	wantAll(t, u.read("project/model.txt"), "tuned")
 }
 
+func TestARevisionKeepsAnOutsideWorker(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, map[string]string{"a.txt": "a\n"}).withOwnWorker("echo more >> b.txt")
+	plan := u.write("plan.toml", `task = [{id = "b", goal = "Add b", worker = "mine"}]`)
+	u.must("drydock", "run", "--plan", plan, "--check", "true", "--auto-approve=run,packages")
+	output, _ := u.answering("", "revise", "Once more")
+	wantAll(t, output, "A yes lets mine run any command")
+	u.answering("y\nr And again\ny\ny\n", "resume")
+	if got := u.read("project/b.txt"); got != "more\nmore\nmore\n" {
+		t.Errorf("after two revisions it has written %q", got)
+	}
+
+	u.editBy("mine", "Add a fifth line", "--check", "test $(wc -l < b.txt) = 5")
+	u.must("drydock", "revise", u.latest().Run, "--auto-approve")
+	wantOutline(t, u.latest(), "ready main:landed:2 check_passed check_passed")
+}
+
 func TestAFailedCheckGoesBackToAnOutsideWorkerInARace(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, map[string]string{"a.txt": "a\n"}).withOwnWorker(`if grep -q 'lacks a keel'; then touch keel; else touch hull; fi`)

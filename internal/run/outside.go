@@ -59,6 +59,17 @@ func OnlyOutside(spec event.RunStarted, p *plan.Plan) bool {
 	return (spec.Job != event.JobRun || p != nil) && len(used) > 0 && len(used) == len(outsideWorkers(spec, p))
 }
 
+// keptWorkers has the outside worker, if any, that a revision of the run goes on with.
+func (s *State) keptWorkers() []string {
+	switch named := s.Spec.Workers; {
+	case len(named) > 0 && isOutside(named[0]):
+		return []string{named[0]}
+	case OnlyOutside(s.Spec, s.Plan):
+		return outsideWorkers(s.Spec, s.Plan)[:1]
+	}
+	return nil
+}
+
 // checkOutside refuses the flags that cannot be kept for a worker that runs what it likes.
 func checkOutside(spec event.RunStarted, p *plan.Plan) error {
 	switch names := outsideWorkers(spec, p); {

@@ -153,7 +153,9 @@ func (r *run) specify(ctx context.Context, request Request) (event.RunStarted, e
 	config := r.manager.projectConfig(request.Project)
 	var revised event.RunStarted
 	if request.Revises != nil {
-		revised = request.Revises.Spec
+		if revised = request.Revises.Spec; len(request.Workers) == 0 {
+			request.Workers = request.Revises.keptWorkers()
+		}
 	}
 	spec := event.RunStarted{
 		Job: request.Job, Project: request.Project, Images: request.Images,
@@ -170,7 +172,7 @@ func (r *run) specify(ctx context.Context, request Request) (event.RunStarted, e
 	if err := r.grant(ctx, spec.Project, spec.Grants); err != nil {
 		return spec, err
 	}
-	if request.Revises != nil && revised.Job != event.JobExec && cmp.Or(request.Goal, request.Model, revised.Model) == "" {
+	if request.Revises != nil && revised.Job != event.JobExec && cmp.Or(request.Goal, request.Model, revised.Model) == "" && !OnlyOutside(spec, nil) {
 		// What no model made is checked again without one, so nothing can heal it.
 		spec.Workers, spec.Limits.Retries = []string{workerReply}, 0
 	} else if OnlyOutside(spec, spec.Plan) {
