@@ -38,6 +38,9 @@ func newExposure(home string, private []string) *exposure {
 		for _, shared := range []string{".", ".local/share", ".local/state", ".config", ".cache", ".cargo", ".m2", ".gradle", ".docker"} {
 			e.partial = append(e.partial, filepath.Join(home, shared))
 		}
+		for _, logins := range []string{".codex", ".claude", ".gemini", ".local/share/opencode"} {
+			e.partial = append(e.partial, filepath.Join(home, logins))
+		}
 		for _, keys := range []string{".ssh", ".aws", ".gnupg", ".kube", ".password-store", ".local/share/keyrings"} {
 			e.closed = append(e.closed, filepath.Join(home, keys))
 		}

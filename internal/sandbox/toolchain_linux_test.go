@@ -138,6 +138,11 @@ func homeLayouts() map[string]homeLayout {
 			installation: "~/.asdf/installs/nodejs/22", path: "~/.asdf/shims",
 			files: map[string]string{"~/.tool-versions": "nodejs 22", "~/.asdf/shims/tool": "#!/bin/sh\n$ASDF_DATA_DIR/installs/$(tr ' ' / <$HOME/.tool-versions)/bin/tool"},
 		},
+		"agents that lie beside their logins": {
+			installation: "~/.claude/local", path: "~/.codex:~/.claude:~/.gemini:~/.local/share/opencode:~/.claude/local/bin",
+			files:   map[string]string{"~/.claude/local/lib/node_modules/mark": ""},
+			secrets: []string{"~/.codex/auth.json", "~/.claude/.credentials.json", "~/.gemini/oauth_creds.json", "~/.local/share/opencode/auth.json"},
+		},
 		"a PATH that leads everywhere": {
 			installation: "~/sdk/go", path: "~:~/..:~/.cargo:~/.ssh:~/.local:~/.local/share/keyrings:~/.config:~/xdg:~/home:~/bin:PROJECT:~/sdk/go/bin",
 			env:     []string{"JAVA_HOME=~", "GOROOT=~/.m2", "XDG_CONFIG_HOME=~/xdg", "UV_PYTHON=https://" + decoySecret + "@host"},
