@@ -439,6 +439,19 @@ func TestAdviceRestartsAnOutsideWorkerOnItsFiles(t *testing.T) {
 	wantOutline(t, u.latest(), "ready main:landed:1 check_passed")
 }
 
+func TestTheWaitForTheModelEndsWithItsReply(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, map[string]string{"a.txt": "a\n"}).withOwnWorker(askModel + " > b.txt; echo answered; sleep 1000")
+	plan := u.write("plan.toml", `task = [{id = "b", goal = "Add b", worker = "mine"}]`)
+	for want, args := range map[string][]string{`(?s)answered.*The worker runs`: {"edit", "Add b"}, `tokens +working`: {"run", "--plan", plan}} {
+		u.model.Add(scripted.Step{Text: "Ahoy"})
+		s := u.sit(append(args, "--worker", "mine", "--auto-approve")...)
+		s.expect(want)
+		s.press("\x03")
+		s.wantExit(130)
+	}
+}
+
 func TestAWorkersEventsAreMasked(t *testing.T) {
 	t.Parallel()
 	const granted = "hunter2-0123456789-abcdefghij"

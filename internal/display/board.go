@@ -34,6 +34,7 @@ type row struct {
 	worked time.Duration
 	cost   float64
 	tokens int64
+	calls  openCalls
 }
 
 func newBoard(screen *terminal.Screen) *board {
@@ -123,12 +124,16 @@ func (b *board) showWork(e event.Event) {
 		}
 	case event.ModelCalling:
 		doing("asking " + data.Model)
+		b.row(e.Task).calls.fold(data)
 	case event.ModelRetrying:
 		b.say(terminal.Yellow, e.Task, "%s. Trying again in %.0f s.", strings.TrimSuffix(data.Cause, "."), data.Seconds)
 	case event.ModelMetered:
 		r := b.row(e.Task)
 		if r.tokens += data.Input + data.Output; data.Cost != nil {
 			r.cost += *data.Cost
+		}
+		if r.calls.fold(data) && strings.HasPrefix(r.action, "asking ") {
+			r.action = "working"
 		}
 	case event.ToolUsed:
 		doing(data.Tool + " " + data.Target)

@@ -13,6 +13,8 @@ import (
 	"drydock/internal/text"
 )
 
+const workerRuns = "The worker runs"
+
 // Live shows a run's events in order.
 type Live struct {
 	Screen *terminal.Screen
@@ -28,6 +30,27 @@ type Live struct {
 	quiet   bool
 	// replying is set once a reply's heading is on the screen.
 	replying bool
+	calls    openCalls
+}
+
+// openCalls counts the requests that outside workers have under way. Theirs may
+// overlap, and end without a ModelReplied.
+type openCalls int
+
+// fold reports whether the event ends the last of them.
+func (n *openCalls) fold(payload event.Payload) bool {
+	switch data := payload.(type) {
+	case event.ModelCalling:
+		if data.Call > 0 {
+			*n++
+		}
+	case event.ModelMetered:
+		if data.Call > 0 && *n > 0 {
+			*n--
+			return *n == 0
+		}
+	}
+	return false
 }
 
 // Resume tells the view of a run that began before it did.
@@ -130,6 +153,9 @@ func (v *Live) showStart(id string) {
 }
 
 func (v *Live) showModel(payload event.Payload) {
+	if v.calls.fold(payload) {
+		v.Screen.Progress(workerRuns)
+	}
 	switch data := payload.(type) {
 	case event.ModelCalling:
 		if !v.replying {
@@ -181,7 +207,7 @@ func (v *Live) startCommand(command event.CommandStarted) {
 	secondary := command.Role == event.RoleBaseline || command.Role == event.RoleConfirm || v.aside()
 	v.quiet = (secondary || command.Direct) && !v.Replay
 	label := map[event.Role]string{
-		event.RoleSetup: "Setting up", event.RoleCheck: "Running", event.RoleWork: "The worker runs",
+		event.RoleSetup: "Setting up", event.RoleCheck: "Running", event.RoleWork: workerRuns,
 		event.RoleBaseline: "Running on the code as it was", event.RoleConfirm: "Running again with pinned versions",
 	}[command.Role]
 	switch {
