@@ -530,3 +530,12 @@ func TestDoctorListsTheWorkers(t *testing.T) {
 	wantAll(t, facts, "codex true 99.1.2 true \n", "claude true 1.0.3 false claude 1.0.3 is too old", "mine true  true \n")
 	wantAll(t, shown.String(), "99.1.2, ", "has a key", "no key", "is too old")
 }
+
+func TestALongReplyIsNoHangAndTheReviewNamesWhatWasLeftOut(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, nil).withOwnWorker(askModel + " | grep -c DONE && touch b.txt .env.test")
+	u.model.Add(scripted.Step{Text: strings.Repeat("word ", 60), ChunkDelay: 400 * time.Millisecond})
+	u.mustEditBy("mine", "Add b", "--timeout", "3s")
+	u.wantChanged("added b.txt")
+	wantAll(t, u.must("drydock", "show"), "Left out of the result", ".env.test")
+}

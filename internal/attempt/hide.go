@@ -1,7 +1,6 @@
 package attempt
 
 import (
-	"context"
 	"errors"
 	"os"
 	"path"
@@ -128,6 +127,6 @@ func clearHome(dir string, hides func(string, bool) bool) error {
 	return err
 }
 
-func notifyDropped(ctx context.Context, m Manager, dropped []string) error {
-	return Notify(ctx, m, "Left out of the result, as an agent's own settings or instructions: %s.", text.List(dropped, 10))
+func describeDropped(dropped []string) string {
+	return "Left out of the result, as an agent's own settings or instructions: " + text.List(dropped, 10) + "."
 }

@@ -75,7 +75,8 @@ func (w *Workspace) RunProgram(ctx context.Context, program Program) (result eve
 	if err = cmp.Or(err, restoreErr); err != nil || len(dropped) == 0 {
 		return result, err
 	}
-	return result, notifyDropped(ctx, w.manager, dropped)
+	w.dropped = append(w.dropped, dropped...)
+	return result, Notify(ctx, w.manager, "%s", describeDropped(dropped))
 }
 
 func (b *box) runProgram(s step) (event.CommandFinished, error) {

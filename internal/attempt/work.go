@@ -84,7 +84,9 @@ func (s *Site) Work(ctx context.Context, m Manager, worker Worker, task Task) (e
 	if err != nil {
 		return event.AttemptFinished{}, err
 	}
-	result.Commit = ""
+	if result.Commit = ""; len(space.dropped) > 0 { // so that the review shows it, and not just the log
+		result.Concerns = append([]string{describeDropped(space.dropped)}, result.Concerns...)
+	}
 	if result.Unusable == nil && result.Blocked == nil {
 		if result.Commit, err = space.commit(ctx); IsWorkersFault(err) {
 			result.Commit = ""

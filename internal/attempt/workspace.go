@@ -13,6 +13,8 @@ import (
 // is made when it is first needed. No sandbox outlives its command, so nothing
 // changes the files while a worker reads or writes them. It is for one goroutine.
 type Workspace struct {
+	// dropped are the files that an outside worker wrote under names that were set aside.
+	dropped []string
 	site    *Site
 	manager Manager
 	task    Task

@@ -176,6 +176,9 @@ func (r *run) specify(ctx context.Context, request Request) (event.RunStarted, e
 		// What no model made is checked again without one, so nothing can heal it.
 		spec.Workers, spec.Limits.Retries = []string{workerReply}, 0
 	} else if OnlyOutside(spec, spec.Plan) {
+		if revised.ModelDefaulted { // which must not outrank the worker's own model
+			revised.Model = ""
+		}
 		var err error
 		if spec.Model, err = r.nameModel(ctx, cmp.Or(request.Model, revised.Model, r.manager.config.Model)); err != nil {
 			return spec, err

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"drydock/internal/attempt"
 	"drydock/internal/event"
@@ -46,6 +47,8 @@ type start struct {
 	attempt.Manager
 	session *session
 	asked   atomic.Bool
+	// calls counts the model requests under way.
+	calls atomic.Int32
 
 	// halt is closed once cause is set.
 	halt    chan struct{}
@@ -65,7 +68,11 @@ func (s *start) stop(cause error) {
 // Record implements attempt.Manager.
 func (s *start) Record(ctx context.Context, payload event.Payload) error {
 	switch data := payload.(type) {
-	case event.ModelCalling, event.ModelMetered:
+	case event.ModelCalling:
+		s.calls.Add(1)
+		s.asked.Store(true)
+	case event.ModelMetered:
+		s.calls.Add(-1)
 		s.asked.Store(true)
 	case event.Denied:
 		s.mu.Lock()
@@ -93,13 +100,7 @@ func (s *start) run(ctx context.Context, task attempt.Task, bench attempt.Bench,
 	}
 	over := make(chan struct{})
 	var watching sync.WaitGroup
-	watching.Go(func() {
-		select {
-		case err := <-relay.Fatal():
-			s.stop(err)
-		case <-over:
-		}
-	})
+	watching.Go(func() { s.watch(relay, over) })
 	program.Ended = func(killed bool) {
 		s.session.finish(killed)
 		relay.Close() // so that its calls are metered before its end is on record
@@ -114,6 +115,25 @@ func (s *start) run(ctx context.Context, task attempt.Task, bench attempt.Bench,
 	default:
 	}
 	return result, err
+}
+
+// watch halts the agent at the relay's word, and keeps a long reply from counting as a hang.
+func (s *start) watch(relay *attempt.Relay, over <-chan struct{}) {
+	ticker := time.NewTicker(100 * time.Millisecond)
+	defer ticker.Stop()
+	for {
+		select {
+		case err := <-relay.Fatal():
+			s.stop(err)
+			return
+		case <-over:
+			return
+		case <-ticker.C:
+			if s.calls.Load() > 0 {
+				s.asked.Store(true)
+			}
+		}
+	}
 }
 
 func (s *start) program(task attempt.Task, token string) attempt.Program {
