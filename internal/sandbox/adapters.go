@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"drydock/internal/policy"
+
 	"github.com/pelletier/go-toml/v2"
 )
 
@@ -30,7 +32,7 @@ func (f *finder) adaptRustup(root string) {
 	readTOML(filepath.Join(root, "settings.toml"), &settings)
 	project := spellings(f.project)
 	for _, dir := range sortedKeys(settings.Overrides) { // The nearest comes last, and wins.
-		if within(project[len(project)-1], dir) {
+		if policy.Within(project[len(project)-1], dir) {
 			f.set("RUSTUP_TOOLCHAIN", settings.Overrides[dir])
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"drydock/internal/policy"
 	"drydock/internal/secret"
 )
 
@@ -87,7 +88,7 @@ func isSystemRoot(dir string) bool {
 
 // inSystem reports whether a path is visible as a part of the system.
 func (e *exposure) inSystem(path string) bool {
-	return withinAny(path, systemDirs()...) && !slices.ContainsFunc(e.blanks, func(m Mount) bool { return within(path, m.Target) })
+	return withinAny(path, systemDirs()...) && !slices.ContainsFunc(e.blanks, func(m Mount) bool { return policy.Within(path, m.Target) })
 }
 
 // spellings returns a path as it is written and as it resolves.
@@ -100,7 +101,7 @@ func spellings(path string) []string {
 }
 
 func (e *exposure) allows(path string) bool {
-	contains := func(dir string) bool { return within(dir, path) }
+	contains := func(dir string) bool { return policy.Within(dir, path) }
 	return filepath.IsAbs(path) && filepath.Dir(path) != "/" && !withinAny(path, e.closed...) &&
 		!slices.ContainsFunc(e.closed, contains) && !slices.ContainsFunc(e.partial, contains)
 }
@@ -192,7 +193,7 @@ func (e *exposure) mounts() []Mount {
 			mounts = append(mounts, Mount{Target: path, Content: content})
 		}
 		for _, target := range targets {
-			if source := e.shown[target]; within(path, source) {
+			if source := e.shown[target]; policy.Within(path, source) {
 				mounts = append(mounts, Mount{Target: target + path[len(source):], Content: content})
 			}
 		}

@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"drydock/internal/fault"
+	"drydock/internal/policy"
 	"drydock/internal/sandbox/wire"
 )
 
@@ -106,7 +107,7 @@ func (l layout) place(step wire.Step) error {
 	if target == "/" || withinAny(target, "/proc", "/dev") {
 		return errors.New("the sandbox needs that path for itself")
 	}
-	maps.DeleteFunc(l, func(path string, _ wire.Step) bool { return within(path, target) })
+	maps.DeleteFunc(l, func(path string, _ wire.Step) bool { return policy.Within(path, target) })
 	step.Target = target
 	l[target] = step
 	return nil

@@ -105,12 +105,6 @@ func mergeEnv(lists ...[]string) []string {
 	return merged
 }
 
-// within reports whether a clean absolute path is dir or lies beneath it.
-func within(path, dir string) bool {
-	rest, ok := strings.CutPrefix(path, dir)
-	return ok && (rest == "" || rest[0] == '/' || dir == "/")
-}
-
 func withinAny(path string, dirs ...string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool { return within(path, dir) })
+	return slices.ContainsFunc(dirs, func(dir string) bool { return policy.Within(path, dir) })
 }

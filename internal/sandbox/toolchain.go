@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"drydock/internal/policy"
 )
 
 // Toolchain is what a Spec needs for the user's own tools to work.
@@ -102,7 +104,7 @@ func (f *finder) addProgramFolder(dir string) bool {
 	if !f.show(dir) {
 		return false
 	}
-	if within(dir, "/usr/local") || !withinAny(dir, systemDirs()...) {
+	if policy.Within(dir, "/usr/local") || !withinAny(dir, systemDirs()...) {
 		f.inspectPrograms(dir)
 	} else if dir == "/usr/bin" {
 		// It is too large to read on every start, and only alternatives lead out of it.
@@ -136,11 +138,11 @@ func (f *finder) followProgram(path string) {
 		if !filepath.IsAbs(link) {
 			link = filepath.Join(dir, link)
 		}
-		if path = filepath.Clean(link); filepath.Dir(path) == dir || within(path, "/etc/alternatives") {
+		if path = filepath.Clean(link); filepath.Dir(path) == dir || policy.Within(path, "/etc/alternatives") {
 			continue
 		}
 		// A virtual environment that is shown already may still lack its Python.
-		if f.isShown(path) && !within(path, "/usr/local") && !exists(filepath.Join(path, "../../pyvenv.cfg")) {
+		if f.isShown(path) && !policy.Within(path, "/usr/local") && !exists(filepath.Join(path, "../../pyvenv.cfg")) {
 			continue
 		}
 		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Mode()&0o111 == 0 {

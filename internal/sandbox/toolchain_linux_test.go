@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"drydock/internal/policy"
 	"drydock/internal/testkit"
 )
 
@@ -207,7 +208,7 @@ func TestToolchainsLeaveOutPrivateFolders(t *testing.T) {
 	path := strings.ReplaceAll("PATH=~:~/project/.venv/bin:~/state/bin:~/other/bin:.:relative", "~", dir)
 	var shown []string
 	for _, mount := range Toolchains([]string{"HOME=/nonexistent", path}, dir+"/project", dir+"/state").Mounts {
-		if within(mount.Source, dir) {
+		if policy.Within(mount.Source, dir) {
 			shown = append(shown, mount.Source)
 		}
 	}
