@@ -79,6 +79,12 @@ func End(s string, limit int) string {
 	return s
 }
 
+// LastLine returns the last line of a text that is not blank.
+func LastLine(s string) string {
+	s = strings.TrimSpace(s)
+	return s[strings.LastIndexByte(s, '\n')+1:]
+}
+
 // Start returns at most limit bytes from the start of a text, and says if there was more.
 func Start(s string, limit int) string {
 	if len(s) <= limit {

@@ -167,7 +167,7 @@ func (s *start) judge(result event.CommandFinished, err error) (event.AttemptFin
 	case result.Outcome == event.Blocked: // by set-up, before the agent started
 		return event.AttemptFinished{Blocked: &result}, nil
 	case attempt.NotStarted(result):
-		return Hopeless(s.CLI.Name, fault.Usage("no_worker", "%s", strings.TrimPrefix(lastLine(result.Stderr), "drydock: ")).
+		return Hopeless(s.CLI.Name, fault.Usage("no_worker", "%s", strings.TrimPrefix(text.LastLine(result.Stderr), "drydock: ")).
 			WithFix("A sandbox must see it and its interpreter: put their folders on your PATH, or in mounts in your config.")), nil
 	case result.Limit == "--timeout":
 		return s.failed("hung: it made no model request, and %s", result.Detail), nil
@@ -177,7 +177,7 @@ func (s *start) judge(result event.CommandFinished, err error) (event.AttemptFin
 	for _, obstacle := range result.Obstacles {
 		s.denials = append(s.denials, obstacle.Message)
 	}
-	said := s.session.headline(cmp.Or(s.session.failure, lastLine(result.Stderr), lastLine(result.Stdout), s.session.stray, "it did not say why"))
+	said := s.session.headline(cmp.Or(s.session.failure, text.LastLine(result.Stderr), text.LastLine(result.Stdout), s.session.stray, "it did not say why"))
 	switch {
 	case result.Outcome != event.Passed:
 		return s.failed("%s: %s", result.Detail, said), nil
@@ -203,9 +203,4 @@ func Hopeless(name string, cause error) event.AttemptFinished {
 	explained := fault.Explain(cause)
 	fix, _, _ := strings.Cut(explained.Fix, "\n")
 	return event.AttemptFinished{Unusable: &event.Unusable{Problem: strings.TrimSpace(fmt.Sprintf("the worker %s cannot work: %s. %s", name, explained.Cause, fix))}}
-}
-
-func lastLine(output string) string {
-	output = strings.TrimSpace(output)
-	return output[strings.LastIndexByte(output, '\n')+1:]
 }

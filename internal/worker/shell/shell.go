@@ -39,7 +39,7 @@ func (Worker) Work(ctx context.Context, task attempt.Task, bench attempt.Bench) 
 		return event.AttemptFinished{Blocked: &result}, nil
 	}
 	problem := fmt.Sprintf("`%s` %s", text.Headline(task.Command, 60), result.Detail)
-	if last := cmp.Or(lastLine(result.Stderr), lastLine(result.Stdout)); last != "" {
+	if last := cmp.Or(text.LastLine(result.Stderr), text.LastLine(result.Stdout)); last != "" {
 		problem += ": " + text.Headline(last, 200)
 	}
 	return event.AttemptFinished{Unusable: &event.Unusable{Problem: problem, Feedback: describe(result)}}, nil
@@ -60,9 +60,4 @@ func feedback(task attempt.Task) string {
 
 func describe(result event.CommandFinished) string {
 	return strings.TrimSpace(fmt.Sprintf("`%s` %s.\n%s%s", result.Command, result.Detail, text.End(result.Stdout, outputBytes), text.End(result.Stderr, outputBytes)))
-}
-
-func lastLine(output string) string {
-	output = strings.TrimSpace(output)
-	return output[strings.LastIndexByte(output, '\n')+1:]
 }
