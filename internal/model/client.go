@@ -19,7 +19,7 @@ const (
 	defaultStallTimeout = 10 * time.Minute
 	// Keep-alives and hidden reasoning hold off a stall, but for this many stall timeouts at most.
 	stallsWithoutText = 6
-	defaultBackoff    = time.Second
+	firstBackoff      = time.Second
 	// maxWait is the longest Retry-After that is sat out rather than reported.
 	maxWait = 2 * time.Minute
 	// minOutput is asked for even when the estimate, which errs high, leaves no room.
@@ -32,7 +32,6 @@ type Client struct {
 	explainer    explainer
 	target       Target // without the key
 	stallTimeout time.Duration
-	backoff      time.Duration
 	after        func(time.Duration) <-chan time.Time
 
 	refusesTemperature atomic.Bool
@@ -44,9 +43,6 @@ type Option func(*Client)
 
 // WithStallTimeout sets how long an endpoint may send nothing.
 func WithStallTimeout(d time.Duration) Option { return func(c *Client) { c.stallTimeout = d } }
-
-// WithBackoff sets the wait before the first retry. Each later one is twice as long.
-func WithBackoff(d time.Duration) Option { return func(c *Client) { c.backoff = d } }
 
 // WithTimer replaces time.After for the waits between tries.
 func WithTimer(after func(time.Duration) <-chan time.Time) Option {
@@ -60,7 +56,7 @@ func NewClient(adapters Adapters, t Target, transport http.RoundTripper, options
 		return nil, fault.Usage("provider_error", "this program was built without the %q protocol that %s needs", t.Protocol, t).
 			WithFix("Choose another provider with --model.")
 	}
-	c := &Client{stallTimeout: defaultStallTimeout, backoff: defaultBackoff, after: time.After}
+	c := &Client{stallTimeout: defaultStallTimeout, after: time.After}
 	for _, option := range options {
 		option(c)
 	}
@@ -93,7 +89,7 @@ func (c *Client) Complete(ctx context.Context, req Request, progress Progress) (
 		if try >= f.tries || f.wait > maxWait {
 			return Reply{}, f.err
 		}
-		wait := cmp.Or(f.wait, jittered(c.backoff<<(try-1)))
+		wait := cmp.Or(f.wait, jittered(firstBackoff<<(try-1)))
 		if progress.Retrying != nil {
 			progress.Retrying(f.err.Error(), wait)
 		}
