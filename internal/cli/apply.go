@@ -56,15 +56,11 @@ func (a *app) findApplied(ctx context.Context, args []string) (*run.State, error
 	if len(args) > 0 {
 		return a.find(ctx, args)
 	}
-	manager, err := a.open()
+	project, err := a.scope(false)
 	if err != nil {
 		return nil, err
 	}
-	project, err := a.project()
-	if err != nil {
-		return nil, err
-	}
-	return manager.LatestApplied(ctx, project)
+	return a.manager.LatestApplied(ctx, project)
 }
 
 // changeProject reports on an apply or undo. idle says why it may have nothing to do.

@@ -150,19 +150,15 @@ func (a *app) project() (string, error) { return run.ProjectPath(a.dir) }
 
 // find returns the run that the optional argument names, or the project's latest.
 func (a *app) find(ctx context.Context, args []string) (*run.State, error) {
-	manager, err := a.open()
-	if err != nil {
-		return nil, err
-	}
-	project, err := a.project()
+	project, err := a.scope(false)
 	if err != nil {
 		return nil, err
 	}
 	if len(args) == 0 {
-		return manager.Find(ctx, "", project)
+		return a.manager.Find(ctx, "", project)
 	}
 	if args[0] == "" { // an unset variable in a script must not pick the latest run
 		return nil, fault.Usage("no_such_run", "the run's id is empty").WithFix("See the runs with: drydock list --all")
 	}
-	return manager.Find(ctx, args[0], project)
+	return a.manager.Find(ctx, args[0], project)
 }

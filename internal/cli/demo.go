@@ -60,12 +60,10 @@ func (w *work) demo(ctx context.Context) error {
 		return err
 	}
 	request.Model, request.Limits = demo.Model, policy.Limits{Retries: policy.DefaultRetries}
-	state, err := w.manager.Start(ctx, request, w.user)
-	if err = w.finish(ctx, request, state, err); err != nil || !w.report.Applied {
+	if err := w.carryOut(ctx, request); err != nil || !w.report.Applied {
 		return err
 	}
 	w.talk().Line("\n$ cd %s && drydock run %q", demo.Folder, demo.Objective)
 	request.Job, request.Goal = event.JobRun, demo.Objective
-	state, err = w.manager.Start(ctx, request, w.user)
-	return w.finish(ctx, request, state, err)
+	return w.carryOut(ctx, request)
 }

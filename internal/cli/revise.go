@@ -45,8 +45,7 @@ func (w *work) revise(ctx context.Context, args []string) error {
 	if request, err = w.prepare(request); err != nil {
 		return err
 	}
-	state, err := w.manager.Start(ctx, request, w.user)
-	return w.finish(ctx, request, state, err)
+	return w.carryOut(ctx, request)
 }
 
 func looksLikeID(arg string) bool { return arg != "" && strings.Trim(arg, "0123456789abcdef") == "" }

@@ -45,6 +45,10 @@ func (w *work) start(ctx context.Context, request run.Request) (err error) {
 	if request, err = w.prepare(request); err != nil {
 		return err
 	}
+	return w.carryOut(ctx, request)
+}
+
+func (w *work) carryOut(ctx context.Context, request run.Request) error {
 	state, err := w.manager.Start(ctx, request, w.user)
 	return w.finish(ctx, request, state, err)
 }
