@@ -129,10 +129,15 @@ func (s *seam) Ask(ctx context.Context, asked event.Question) (event.Choice, err
 		answer, err := s.passRunGate(ctx, q)
 		return answer.Choice, err
 	}
-	if choice, settled, err := s.settle(q.Gates[0], q); settled || err != nil {
+	return s.passGate(ctx, q)
+}
+
+// passGate asks at a single gate, unless that is settled.
+func (r *run) passGate(ctx context.Context, q event.Question) (event.Choice, error) {
+	if choice, settled, err := r.settle(q.Gates[0], q); settled || err != nil {
 		return choice, err
 	}
-	answer, err := s.ask(ctx, q)
+	answer, err := r.ask(ctx, q)
 	return answer.Choice, err
 }
 
@@ -214,11 +219,6 @@ func (r *run) askToWrite(ctx context.Context) (bool, error) {
 	if caution != "" && slices.Contains(r.user.AutoApprove, policy.GateWrite) {
 		return false, r.record(event.Notice{Message: "--auto-approve does not write this result: " + caution + "."})
 	}
-	choice, settled, err := r.settle(policy.GateWrite, q)
-	if !settled && err == nil {
-		var answer event.Answer
-		answer, err = r.ask(ctx, q)
-		choice = answer.Choice
-	}
+	choice, err := r.passGate(ctx, q)
 	return err == nil && caution == "" && choice.Allows(policy.GateWrite), err
 }

@@ -84,7 +84,7 @@ func (s *State) finalChecks() []event.Command {
 	// The first failure ends them, so those that fail on the base too go last, where they hide no other.
 	var sound, broken []event.Command
 	for _, check := range joinChecks(lists...) {
-		if s.failsOnBase(check.Text) && slices.ContainsFunc(lists[0], func(c event.Command) bool { return c.Text == check.Text }) {
+		if s.failsOnBase(check.Text) && indexOfCheck(lists[0], check.Text) >= 0 {
 			broken = append(broken, check)
 		} else {
 			sound = append(sound, check)
@@ -95,6 +95,10 @@ func (s *State) finalChecks() []event.Command {
 
 func (s *State) failsOnBase(command string) bool {
 	return s.tried[trial{s.Spec.Base, command}].Outcome == event.Failed
+}
+
+func indexOfCheck(checks []event.Command, command string) int {
+	return slices.IndexFunc(checks, func(c event.Command) bool { return c.Text == command })
 }
 
 func joinChecks(lists ...[]event.Command) (joined []event.Command) {
@@ -114,7 +118,7 @@ func (s *State) needsFinalChecks() bool {
 	}
 	// A check that has since been found to fail on the base may have hidden those after it.
 	failure, _ := s.final.Failure()
-	at := slices.IndexFunc(checks, func(c event.Command) bool { return c.Text == failure.Command })
+	at := indexOfCheck(checks, failure.Command)
 	return s.failsOnBase(failure.Command) && slices.ContainsFunc(checks[:max(0, at)], func(c event.Command) bool {
 		return !s.failsOnBase(c.Text) && !slices.ContainsFunc(s.final.Results, func(r event.CommandFinished) bool { return r.Command == c.Text })
 	})
@@ -136,7 +140,7 @@ func (r *run) blame(ctx context.Context) error {
 	s := r.state
 	failure, _ := s.failure()
 	checks := s.finalChecks()
-	check := checks[max(0, slices.IndexFunc(checks, func(c event.Command) bool { return c.Text == failure.Command }))]
+	check := checks[max(0, indexOfCheck(checks, failure.Command))]
 	suspects := slices.DeleteFunc(s.landed(), (*Task).changesNothing)
 	if len(suspects) == 0 {
 		return r.judge(ctx)
@@ -181,7 +185,7 @@ func (r *run) bisect(ctx context.Context, check event.Command, suspects []*Task)
 		_, failed := verified.Failure()
 		return failed
 	}
-	if slices.ContainsFunc(s.recipe().Checks, func(c event.Command) bool { return c.Text == check.Text }) {
+	if indexOfCheck(s.recipe().Checks, check.Text) >= 0 {
 		if fails(s.Spec.Base) {
 			return last(suspects), true, err
 		}

@@ -80,8 +80,11 @@ func (j *journal) recordLocked(scope event.Scope, payload event.Payload) error {
 
 // mask is the one place that keeps secrets out of every kind of event.
 func (j *journal) mask(payload event.Payload) (event.Payload, error) {
+	if j.masker == nil {
+		return payload, nil
+	}
 	encoded, err := json.Marshal(payload)
-	if err != nil || j.masker == nil {
+	if err != nil {
 		return payload, err
 	}
 	masked := j.masker.MaskJSON(encoded)

@@ -99,8 +99,6 @@ func (a *Attempt) fold(e event.Event) {
 	case event.ModelReplied:
 		a.Paid = append(a.Paid, data)
 	case event.Artifact:
-		// An attempt that was interrupted leaves its artifacts again.
-		a.Artifacts = slices.DeleteFunc(a.Artifacts, func(old ArtifactReport) bool { return old.Name == data.Name })
 		a.Artifacts = append(a.Artifacts, ArtifactReport{Name: data.Name, Bytes: len(data.Data), seq: e.Seq})
 	case event.LeaseBreached:
 		a.Breach = &data
