@@ -69,13 +69,6 @@ func (u *user) mustEditBy(worker, goal string, flags ...string) string {
 	return output
 }
 
-func (u *user) answering(answers string, args ...string) (string, int) {
-	command := u.program("drydock", args...)
-	command.Stdin = strings.NewReader(answers)
-	output, _ := command.CombinedOutput()
-	return string(output), command.ProcessState.ExitCode()
-}
-
 func (u *user) wantChanged(want string) {
 	u.t.Helper()
 	var changes []string
@@ -332,9 +325,9 @@ func TestARevisionKeepsAnOutsideWorker(t *testing.T) {
 	u := newUser(t, map[string]string{"a.txt": "a\n"}).withOwnWorker("echo more >> b.txt")
 	plan := u.write("plan.toml", `task = [{id = "b", goal = "Add b", worker = "mine"}]`)
 	u.must("drydock", "run", "--plan", plan, "--check", "true", "--auto-approve=run,packages")
-	output, _ := u.answering("", "revise", "Once more")
+	output, _ := u.typing("", "revise", "Once more")
 	wantAll(t, output, "A yes lets mine run any command")
-	u.answering("y\nr And again\ny\ny\n", "resume")
+	u.typing("y\nr And again\ny\ny\n", "resume")
 	if got := u.read("project/b.txt"); got != "more\nmore\nmore\n" {
 		t.Errorf("after two revisions it has written %q", got)
 	}
@@ -358,12 +351,12 @@ func TestAnOutsideWorkerStartsOnlyAfterAYes(t *testing.T) {
 	u := newUser(t, map[string]string{"a.txt": "a\n"}).withOwnWorker(askModel + "; touch b.txt")
 	u.model.Add(scripted.Step{Text: "Ahoy"})
 	edit := []string{"edit", "Add b", "--worker", "mine", "--check", "true"}
-	output, code := u.answering("n\ny\ny\n", edit...)
+	output, code := u.typing("n\ny\ny\n", edit...)
 	wantAll(t, output, "A yes lets mine run any command in the sandbox", "you declined to start it")
-	if _, parked := u.answering("", edit...); code != 1 || parked != 3 || len(u.model.Requests()) > 0 {
+	if _, parked := u.typing("", edit...); code != 1 || parked != 3 || len(u.model.Requests()) > 0 {
 		t.Fatalf("a no gave %d and no answer %d, after %d requests", code, parked, len(u.model.Requests()))
 	}
-	if output, code = u.answering("y\ny\n", "resume"); code != 0 || strings.Count(output, "Start it?") != 1 {
+	if output, code = u.typing("y\ny\n", "resume"); code != 0 || strings.Count(output, "Start it?") != 1 {
 		t.Fatalf("the exit code is %d:\n%s", code, output)
 	}
 	u.wantChanged("added b.txt")
@@ -375,7 +368,7 @@ func TestARememberedPlanDoesNotCoverAnotherWorker(t *testing.T) {
 	u.replyWith("b.txt", "b")
 	plan := u.write("plan.toml", `task = [{id = "b", goal = "Add b"}]`)
 	by := func(worker, answers string) (string, int) {
-		return u.answering(answers, "run", "--plan", plan, "--check", "true", "--worker", worker)
+		return u.typing(answers, "run", "--plan", plan, "--check", "true", "--worker", worker)
 	}
 	if output, code := by("reply", "r\n"); code != 0 {
 		t.Fatalf("the exit code is %d:\n%s", code, output)
@@ -392,7 +385,7 @@ func TestAYesToAllChecksDoesNotStartAnOutsideWorker(t *testing.T) {
 	u := newUser(t, map[string]string{"Makefile": "test:\n\ttest -f mended\n"}).withOwnWorker("touch mended")
 	u.replyWith("b.txt", "b")
 	u.run("edit", "Add b", "--worker", "reply", "--retries", "0", "--auto-approve")
-	output, _ := u.answering("a\na\n", "revise", u.latest().Run, "--worker", "mine")
+	output, _ := u.typing("a\na\n", "revise", u.latest().Run, "--worker", "mine")
 	wantAll(t, output, "and later repairs", "A yes lets mine run any command", "Verdict: ready")
 	if strings.Count(output, "Run it?") != 1 {
 		t.Errorf("the checks were asked for again:\n%s", output)
